@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.25)
+project(cudalayer VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Assembles OCI images straight from NVIDIA's CUDA wheels")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+
+option(CUDALAYER_TESTS "Build the unit tests" OFF)
+option(CUDALAYER_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+pkg_check_modules(LAYERS_DEPS REQUIRED IMPORTED_TARGET fmt libarchive libcrypto libisal libzstd zlib)
+pkg_check_modules(BUILDER_DEPS REQUIRED IMPORTED_TARGET libcurl libelf libxml-2.0 tomlplusplus)
+
+file(GLOB_RECURSE layers_sources CONFIGURE_DEPENDS layers/*.cpp)
+add_library(layers STATIC ${layers_sources})
+target_include_directories(layers PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(layers PUBLIC PkgConfig::LAYERS_DEPS nlohmann_json::nlohmann_json Threads::Threads)
+
+file(GLOB_RECURSE spec_files CONFIGURE_DEPENDS specs/*.toml specs/*.json)
+add_custom_command(
+  OUTPUT embedded_specs.cpp
+  COMMAND ${CMAKE_COMMAND} -DSPECS=${PROJECT_SOURCE_DIR}/specs -DOUT=embedded_specs.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedSpecs.cmake
+  DEPENDS ${spec_files} ${PROJECT_SOURCE_DIR}/specs/records cmake/EmbedSpecs.cmake)
+set_source_files_properties(embedded_specs.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+
+include(cmake/Defaults.cmake)
+configure_file(cmake/build_info.hpp.in generated/build_info.hpp @ONLY)
+
+file(GLOB_RECURSE builder_sources CONFIGURE_DEPENDS builder/*.cpp)
+set(cli_sources ${builder_sources})
+list(FILTER builder_sources EXCLUDE REGEX "/builder/cli/")
+list(FILTER cli_sources INCLUDE REGEX "/builder/cli/")
+add_library(builder STATIC ${builder_sources} embedded_specs.cpp)
+target_include_directories(builder PUBLIC ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(builder PUBLIC layers PkgConfig::BUILDER_DEPS)
+
+add_executable(cudalayer ${cli_sources})
+target_link_libraries(cudalayer PRIVATE builder CLI11::CLI11 ${CMAKE_DL_LIBS})
+
+include(cmake/Install.cmake)
+
+if(CUDALAYER_TESTS OR CUDALAYER_FUZZ)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,143 @@
+#include "builder/audit/doctor.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include "builder/audit/library_rules.hpp"
+#include "layers/base/error.hpp"
+#include "layers/rootfs/base_facts.hpp"
+#include "layers/rootfs/contents.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_file_size = 16'000'000;
+
+std::vector<fs::path> files_in(const fs::path& folder) {
+    std::error_code absent;
+    std::vector<fs::path> files(fs::directory_iterator(folder, absent), {});
+    std::sort(files.begin(), files.end());
+    return files;
+}
+
+// By the number that cuInit returns.
+Diagnosis::Problem init_problem(int status) {
+    switch (status) {
+        case 34:
+            return {"the libcuda.so.1 that the loader picks is a stub",
+                    "take its folder off LD_LIBRARY_PATH and the loader's cache"};
+        case 100:
+            return {"the driver sees no GPU",
+                    "ask for one with --gpus or a nvidia.com/gpu limit, and check CUDA_VISIBLE_DEVICES"};
+        case 803:
+        case 804:
+            return {"libcuda.so.1 does not match the kernel's module",
+                    "remove cuda-compat from the image, or reboot after a driver upgrade"};
+        default:
+            return {fmt::format("the driver fails to start, with CUDA error {}", status), "run nvidia-smi on the host"};
+    }
+}
+
+void ask_driver(Diagnosis& found) {
+    // It is never unloaded: the driver starts threads.
+    void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (driver == nullptr) {
+        found.problems.push_back({fmt::format("there is no driver ({})", dlerror()),
+                                  found.in_container ? "start the container with --gpus all or --device "
+                                                       "nvidia.com/gpu=all, or give the pod a nvidia.com/gpu limit"
+                                                     : "install NVIDIA's driver; building images needs none"});
+        return;
+    }
+    link_map* loaded = nullptr;
+    if (dlinfo(driver, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0)
+        found.driver_path = fs::weakly_canonical(loaded->l_name);
+    if (const auto suffix = cut(name_of(found.driver_path), ".so.").second; contains(suffix, "."))
+        found.driver_version = suffix;
+    const auto call = [&](const char* name, auto argument) {
+        auto* function = reinterpret_cast<int (*)(decltype(argument))>(dlsym(driver, name));
+        return function != nullptr ? function(argument) : -1;
+    };
+    if (int version = 0; call("cuDriverGetVersion", &version) == 0)
+        found.driver_cuda = Version::parse(fmt::format("{}.{}", version / 1000, version % 1000 / 10));
+    if (const int status = call("cuInit", 0U); status != 0) return found.problems.push_back(init_problem(status));
+    call("cuDeviceGetCount", &found.gpus);
+}
+
+Strings container_support() {
+    Strings paths;
+    for (const auto& folder : split(environment("PATH"), ":")) {
+        std::error_code absent;
+        if (paths.empty() && fs::exists(folder + "/nvidia-ctk", absent)) paths.push_back(folder + "/nvidia-ctk");
+    }
+    for (const auto* folder : {"/etc/cdi", "/var/run/cdi"}) {
+        for (const auto& spec : files_in(folder)) {
+            if (fs::is_regular_file(spec) && contains(read_file(spec, max_file_size), "nvidia.com/gpu"))
+                paths.push_back(spec);
+        }
+    }
+    return paths;
+}
+
+// In the order in which the loader looks, for a program with no RPATH of its own.
+std::map<std::string, Strings> find_libraries(const LibraryRules& rules) {
+    std::map<std::string, Strings> copies;
+    const auto add = [&](const fs::path& path) {
+        const auto name = path.filename().string();
+        std::error_code absent;
+        if (!matches_any(name, rules.cuda) || !contains(name, ".so.") || !fs::exists(path, absent)) return;
+        const auto same = [&](const std::string& other) { return fs::equivalent(path, other, absent); };
+        if (auto& paths = copies[name]; std::none_of(paths.begin(), paths.end(), same)) paths.push_back(path);
+    };
+    const auto add_folders = [&](const Strings& folders) {
+        for (const auto& folder : folders) {
+            for (const auto& path : files_in(folder)) add(path);
+        }
+    };
+    add_folders(split(environment("LD_LIBRARY_PATH"), ":;"));
+    if (const fs::path cache = "/etc/ld.so.cache"; fs::exists(cache)) {
+        for (const auto& entry : read_loader_cache(read_file(cache, max_file_size))) {
+            if (entry.flags == loader_flags(Platform::host())) add(entry.path);
+        }
+    }
+    add_folders(system_library_folders(Platform::host()));
+    // A soname's longer twin is the same file.
+    for (auto each = copies.begin(); each != copies.end(); ++each) {
+        for (auto next = std::next(each); next != copies.end() && next->first.starts_with(each->first + ".");)
+            next = copies.erase(next);
+    }
+    return copies;
+}
+
+// Where there are several runtimes, one that the driver runs is enough.
+void check_runtime(Diagnosis& found) {
+    const auto runtime = found.libraries.lower_bound("libcudart.so.");
+    if (runtime == found.libraries.end() || !found.driver_cuda) return;
+    const auto needed = parse_number(cut(cut(runtime->first, "libcudart.so.").second, ".").first).value_or(0);
+    if (needed <= found.driver_cuda->part(0)) return;
+    found.problems.push_back(
+        {fmt::format("{} needs a driver for CUDA {}, but this one is for {}", runtime->second[0], needed,
+                     found.driver_cuda->str()),
+         fmt::format("upgrade the host's driver{}, or use CUDA {}",
+                     oldest_driver(needed).empty() ? "" : " to " + oldest_driver(needed), found.driver_cuda->part(0))});
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Catalogue& catalogue) {
+    Diagnosis found;
+    found.in_container = fs::exists("/.dockerenv") || fs::exists("/run/.containerenv") ||
+                         !environment("KUBERNETES_SERVICE_HOST").empty();
+    ask_driver(found);
+    found.container_support = container_support();
+    found.libraries = find_libraries(LibraryRules(catalogue));
+    check_runtime(found);
+    for (const auto& series : catalogue.series()) {
+        const auto& most = found.driver_cuda;
+        found.toolkits.emplace_back(series.str(), !most || series.part(0) > most->part(0) ? "no"
+                                                  : series > *most                        ? "compatible"
+                                                                                          : "yes");
+    }
+    return found;
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,107 @@
+#include "builder/audit/sbom.hpp"
+
+#include "builder/audit/summary.hpp"
+#include "layers/base/json.hpp"
+#include "layers/pack/wheel_layout.hpp"
+#include "layers/rootfs/filesystem.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr auto proprietary = "LicenseRef-NVIDIA-Proprietary";
+
+struct Item {
+    std::string name, version, purl, sha256, licence, supplier;
+};
+
+std::vector<Item> items_of(const Contents& contents) {
+    std::vector<Item> items;
+    for (const auto& component : contents.components) {
+        if (component.generated) continue;
+        const auto purl = fmt::format("pkg:pypi/{}@{}?file_name={}", component.project(),
+                                      http::escape(component.version()), http::escape(component.wheel.file));
+        items.push_back({component.project(), component.version(), purl, component.wheel.sha256.hex(),
+                         component.record.licence, "NVIDIA"});
+    }
+    for (const auto& package : contents.system) {
+        const auto purl = fmt::format("pkg:deb/debian/{}@{}?arch={}", http::escape(package.name),
+                                      http::escape(package.version), package.arch);
+        items.push_back({package.name, package.version, purl, package.sha256, package.licence, "Debian"});
+    }
+    return items;
+}
+
+Json package_of(const std::string& id, const Item& item) {
+    return {{"SPDXID", id},
+            {"name", item.name},
+            {"versionInfo", item.version},
+            {"supplier", item.supplier.empty() ? "NOASSERTION" : "Organization: " + item.supplier},
+            {"downloadLocation", "NOASSERTION"},
+            {"filesAnalyzed", false},
+            {"licenseDeclared", item.licence},
+            {"licenseConcluded", "NOASSERTION"},
+            {"copyrightText", "NOASSERTION"},
+            {"checksums", Json::array({{{"algorithm", "SHA256"}, {"checksumValue", item.sha256}}})},
+            {"externalRefs", Json::array({{{"referenceCategory", "PACKAGE-MANAGER"},
+                                           {"referenceType", "purl"},
+                                           {"referenceLocator", item.purl}}})}};
+}
+
+}  // namespace
+
+Document make_sbom(const Digest& image, const std::string& created, const std::vector<Contents>& platforms) {
+    const std::string root = "SPDXRef-Image";
+    // No tool version and no name, so that neither makes a second SBOM for one image.
+    Json sbom = {{"spdxVersion", "SPDX-2.3"},
+                 {"dataLicense", "CC0-1.0"},
+                 {"SPDXID", "SPDXRef-DOCUMENT"},
+                 {"name", "cuda@" + image.str()},
+                 {"documentNamespace", "https://spdx.org/spdxdocs/cudalayer-" + image.hex()},
+                 {"creationInfo", {{"created", created.substr(0, 19) + "Z"}, {"creators", {"Tool: cudalayer"}}}}};
+    const auto relate = [&](const std::string& from, const char* how, const std::string& to) {
+        sbom["relationships"].push_back(
+            {{"spdxElementId", from}, {"relationshipType", how}, {"relatedSpdxElement", to}});
+    };
+    sbom["packages"].push_back(package_of(root, {"cuda", platforms.at(0).cuda.str(),
+                                                 "pkg:oci/cuda@sha256%3A" + image.hex(), image.hex(), "NOASSERTION"}));
+    sbom["packages"][0]["primaryPackagePurpose"] = "CONTAINER";
+    relate("SPDXRef-DOCUMENT", "DESCRIBES", root);
+    std::set<std::string> seen;
+    for (const auto& contents : platforms) {
+        for (const auto& item : items_of(contents)) {
+            const auto id = "SPDXRef-Package-" + item.sha256.substr(0, 16);
+            if (!seen.insert(id).second) continue;
+            sbom["packages"].push_back(package_of(id, item));
+            relate(root, "CONTAINS", id);
+            if (item.licence != proprietary) continue;
+            sbom["hasExtractedLicensingInfos"] = Json::array(
+                {{{"licenseId", proprietary},
+                  {"name", "NVIDIA software licence agreement"},
+                  {"extractedText", "Each component's text is in the image, under /usr/local/cuda/share/licenses."}}});
+        }
+    }
+    return {"application/spdx+json", pretty(sbom)};
+}
+
+Document read_sbom(Source& source) {
+    const auto images = source.images();
+    const auto path = cuda_root + "/" + Contents::file;
+    std::vector<Contents> platforms;
+    for (const auto& image : images) {
+        const auto index = ImageSummary(image).config_layer;
+        if (!index)
+            throw Error("cudalayer did not make it, nor its base").hint("a scanner such as syft reads other images");
+        Filesystem files;
+        mending_cache([&] {
+            const auto layer = source.blob(image.manifest.layers[*index].blob);
+            layer->use([&] {
+                files.apply(*layer,
+                            [&](const auto& entry, auto& reader) { return entry.path == path ? reader.read() : ""; });
+            });
+        });
+        platforms.push_back(Contents::parse(files.content(path)));
+    }
+    return make_sbom(source.root().digest(), images[0].summary.created, platforms);
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "builder/cli/command.hpp"
+#include "builder/source/source.hpp"
+
+namespace cudalayer {
+
+// What the commands that read an image share.
+
+inline Option image_argument(const std::string& name = "IMAGE") {
+    return {name, "", "A registry reference, oci:DIR[:TAG] or archive:FILE", 0, true};
+}
+inline Option platform_option() { return {"platform", "PLATFORM", "Only this platform of an index"}; }
+
+// Opens the image that an argument names, and hands it to `read`. Errors name it.
+template <class Read>
+auto with_source(const Invocation& run, const std::string& argument, Read&& read) {
+    const auto name = ImageName::parse(run.arguments.text(argument), {});
+    return within(name.str("."), [&] { return read(*Source::open(name, run.services.store, run.services.client)); });
+}
+
+inline std::vector<SourceImage> chosen_images(const Invocation& run, Source& source) {
+    return run.arguments.has("platform") ? std::vector{source.image(Platform::parse(run.arguments.text("platform")))}
+                                         : source.images();
+}
+
+}  // namespace cudalayer

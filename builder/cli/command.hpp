@@ -1,0 +1,70 @@
+#pragma once
+
+#include "builder/resolve/services.hpp"
+#include "layers/base/json_fwd.hpp"
+
+namespace cudalayer {
+
+// Commands are data, from which the parser, the completions and the manual page are all made.
+struct Option {
+    std::string name;   // without dashes; in capitals for a positional argument
+    std::string value;  // what the value is called; empty for a flag
+    std::string help;
+    char letter = 0;
+    bool required = false;
+
+    bool is_positional() const { return name != lower(name); }
+};
+using Options = std::vector<Option>;
+
+// The values that were given, by option.
+class Arguments {
+public:
+    std::map<std::string, Strings> values;
+
+    bool has(const std::string& name) const { return values.contains(name); }
+    Strings texts(const std::string& name) const { return has(name) ? values.at(name) : Strings(); }
+    // The last one.
+    std::string text(const std::string& name) const { return has(name) ? values.at(name).back() : ""; }
+    std::uint64_t number(const std::string& name, std::uint64_t usual, std::uint64_t least, std::uint64_t most) const;
+};
+
+// One run of a command. Standard output carries the result alone.
+struct Invocation {
+    const Arguments& arguments;
+    Services& services;
+
+    bool wants_json() const { return arguments.has("json"); }
+    bool is_quiet() const { return arguments.has("quiet"); }
+};
+
+struct Command {
+    std::string name;
+    std::string summary;
+    Options options;
+    Strings examples;
+    int (*run)(const Invocation&);  // returns the exit status
+};
+
+std::vector<Command> all_commands();
+// What every command takes.
+Options common_options();
+
+Command build_command();
+Command plan_command();
+Command lock_command();
+Command list_command();
+Command install_command();
+Command path_command();
+Command env_command();
+Command resolve_command();
+Command inspect_command();
+Command diff_command();
+Command verify_command();
+Command sbom_command();
+Command doctor_command();
+Command cache_command();
+Command completions_command();
+Command manual_command();
+
+}  // namespace cudalayer

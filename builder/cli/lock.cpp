@@ -1,0 +1,57 @@
+#include "builder/cli/images.hpp"
+#include "builder/cli/layer_table.hpp"
+#include "builder/cli/output.hpp"
+#include "layers/base/json.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_replaced_size = 64'000'000;
+
+int lock(const Invocation& run) {
+    Lock lock{spec_path(run.arguments)};
+    auto file = lock.spec.empty() ? fs::path("cudalayer.lock") : fs::path(lock.spec).replace_extension(".lock");
+    if (run.arguments.has("output")) file = run.arguments.text("output");
+    // A damaged lock may be replaced, since this is the command that mends it.
+    if (fs::exists(file) && !fs::is_empty(file) && !contains(read_file(file, max_replaced_size), "\"config_recipe\"")) {
+        throw Error("{} exists and is not a cudalayer lock", file.string()).hint("choose another name with -o").usage();
+    }
+    if (!fs::is_directory(full_path(file).parent_path()))
+        throw Error("the folder of {} does not exist", file.string()).usage();
+
+    const auto jobs = jobs_of(run.arguments);
+    const auto specs = lock.spec.empty() ? std::vector<ImageSpec>() : read_spec(lock.spec);
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+        if (specs[i].request.settings({}) == jobs[i].spec.request.settings({})) continue;
+        throw Error("an option, CUDA_COMPONENTS or CUDA_PLATFORM changes {}, so the lock would not fit it",
+                    lock.spec.string())
+            .hint("write the setting into the spec")
+            .usage();
+    }
+    for (const auto& job : jobs) lock.images.push_back(job.resolve(run.services, Purpose::Build));
+    for (auto& image : lock.images) {
+        auto layers = build_image(run.services, image, {}, false).layers;
+        std::vector<Strings> rows;
+        for (const auto& layer : layers) {
+            if (!layer.reason.empty()) rows.push_back({layer.label, human_size(layer.size), layer.reason});
+        }
+        if (!run.is_quiet()) print_message(image.default_tag + "\n" + columns(rows, "lr", "  "));
+    }
+    lock.write(file);
+    print(run.wants_json() ? pretty({{"lock", file.string()}}) : file.string() + "\n");
+    return 0;
+}
+
+}  // namespace
+
+Command lock_command() {
+    auto options = image_options();
+    options.push_back({"output", "FILE", "The lock; by default the spec's name with .lock, or cudalayer.lock", 'o'});
+    return {"lock",
+            "Pin all that an image is made of, for build --lock",
+            options,
+            {"cudalayer lock cudalayer.toml", "cudalayer lock 12.8 --components runtime,cudnn -o cudalayer.lock"},
+            lock};
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "layers/base/text.hpp"
+
+namespace cudalayer {
+
+// Writes to standard output, and throws where that fails.
+void print(std::string_view text);
+void print_message(std::string_view text);
+
+// Text from a file or a server, with the control characters that could drive a terminal spelled out.
+std::string printable(std::string_view text);
+
+// Rows in aligned columns. `align` has an 'r' for each column that is set to the right.
+std::string columns(const std::vector<Strings>& rows, std::string_view align = "", std::string_view indent = "");
+
+// `width` cells, of which the share `part / whole` is filled.
+std::string bar(std::uint64_t part, std::uint64_t whole, std::size_t width, std::string_view empty = " ");
+
+}  // namespace cudalayer

@@ -1,0 +1,103 @@
+#include "builder/http/client.hpp"
+
+#include <curl/curl.h>
+
+#include <cmath>
+#include <random>
+
+#include "builder/http/transfer.hpp"
+#include "layers/base/task.hpp"
+
+namespace cudalayer::http {
+
+Client::Client(Options options, Reporter& reporter) : options_(std::move(options)), reporter_(reporter) {}
+
+Client::~Client() {
+    for (auto* multi : idle_) curl_multi_cleanup(multi);
+}
+
+Response Client::send_once(const Request& request) {
+    Handle<CURLM, curl_multi_cleanup> multi;
+    {
+        // Starting libcurl takes milliseconds, which a command that stays off the network should not pay.
+        static const auto started = curl_global_init(CURL_GLOBAL_DEFAULT);
+        if (started != CURLE_OK) throw Error("cannot start libcurl");
+        const std::lock_guard lock(mutex_);
+        if (idle_.empty()) idle_.push_back(curl_multi_init());
+        multi.reset(idle_.back());
+        idle_.pop_back();
+    }
+    // A registry may move a whole blob between stores before it answers the closing PUT.
+    auto response = transfer(multi.get(), request, options_.stall_limit * (request.method == "PUT" ? 5 : 1));
+    reporter_.detail(fmt::format("{} {} -> {}", request.method, request.url.safe(), response.status));
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(multi.release());
+    return response;
+}
+
+Response Client::send(const Request& request) {
+    auto hop = request;
+    for (int redirects = 0; redirects <= 10; ++redirects) {
+        hop.authorization = hop.url.origin() == request.url.origin() ? request.authorization : "";
+        if (hop.authorization.empty()) hop.authorization = hop.url.authorization();
+        auto response = send_once(hop);
+        const auto location = response.header("location");
+        if (!has(std::array{301, 302, 303, 307, 308}, response.status) || location.empty()) return response;
+        const auto next = within("the redirect from " + hop.url.safe(), [&] { return hop.url.resolve(location); });
+        if (hop.url.is_https() && !next.is_https())
+            throw Error("{} redirects from HTTPS to plain HTTP", hop.url.safe());
+        hop.url = next;
+    }
+    throw Error("{} redirects more than 10 times", request.url.safe());
+}
+
+Response Client::fetch(const Request& request) {
+    return retrying([&] { return send(request); });
+}
+
+Response Client::retrying(const std::function<Response()>& attempt) {
+    for (Backoff backoff(*this);;) {
+        try {
+            auto response = attempt();
+            if (!backoff.again(response)) return response;
+        } catch (const Error& error) {
+            backoff.after(error);
+        }
+    }
+}
+
+bool Backoff::wait(const std::string& why, const std::string& retry_after) {
+    if (failures_ >= client_.options().retries) return false;
+    std::random_device random;
+    const auto delay =
+        retry_delay(failures_++, std::uniform_real_distribution<>()(random), retry_after, std::time(nullptr));
+    client_.reporter().notice(
+        fmt::format("{}; trying again in {:.1f} s", why, std::chrono::duration<double>(delay).count()));
+    sleep_for(delay);
+    return true;
+}
+
+bool Backoff::again(const Response& response) {
+    return is_transient(response.status) &&
+           wait(fmt::format("{} answered {}", response.url.safe(), response.status), response.header("retry-after"));
+}
+
+void Backoff::after(const Error& error) {
+    if (error.kind() != Error::Kind::Transient) throw error;
+    if (!wait(error.what(), "")) throw Error(error).as(Error::Kind::Failure);
+}
+
+bool is_transient(long status) { return status == 408 || status == 429 || (status >= 500 && status != 501); }
+
+std::chrono::milliseconds retry_delay(unsigned failures, double jitter, const std::string& retry_after,
+                                      std::time_t now) {
+    double seconds = std::min(0.25 * std::pow(2, failures), 30.0) * (1 + jitter) / 2;
+    if (const auto asked = parse_number(retry_after)) {
+        seconds = std::max(seconds, static_cast<double>(*asked));
+    } else if (const auto date = curl_getdate(retry_after.c_str(), nullptr); date > now) {
+        seconds = std::max(seconds, static_cast<double>(date - now));
+    }
+    return std::chrono::milliseconds(std::lround(std::min(seconds, 120.0) * 1000));
+}
+
+}  // namespace cudalayer::http

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "builder/http/url.hpp"
+#include "layers/base/error.hpp"
+#include "layers/base/reporter.hpp"
+#include "layers/base/sink.hpp"
+#include "layers/base/text.hpp"
+
+namespace cudalayer::http {
+
+struct Response {
+    long status = 0;
+    Url url;                                     // after redirects
+    std::map<std::string, std::string> headers;  // by lower-case name
+    std::string body;
+
+    bool ok() const { return status >= 200 && status < 300; }
+    std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
+    std::string content_type() const { return lower(trim(cut(header("content-type"), ";").first)); }
+};
+
+struct Tls {
+    Strings authorities;  // PEM files, trusted beside the system's
+    std::string client_certificate;
+    std::string client_key;
+};
+
+struct Request {
+    std::string method = "GET";
+    Url url;
+    Strings headers;
+    std::string authorization;  // sent to `url`'s origin only, whatever the redirects
+    bool netrc = false;
+    bool compressed = false;
+    Tls tls;
+
+    std::string_view body;
+    // Streams the body instead. Called again after a redirect.
+    std::function<void(Sink&)> produce;
+    std::optional<std::uint64_t> length;
+
+    // Given a 2xx reply's headers, says where its body goes; null drops the connection. Without it the body is kept.
+    std::function<Sink*(const Response&)> receive;
+    std::uint64_t limit = 1'000'000;  // of a body that is kept
+};
+
+struct Options {
+    std::chrono::seconds stall_limit{60};
+    unsigned retries = 5;
+    bool offline = false;      // nothing is fetched; a push still goes out
+    Strings plain_registries;  // hosts that may be spoken to without TLS
+};
+
+// The program's one way onto the network. Any thread may use it.
+class Client : Pinned {
+public:
+    Client(Options options, Reporter& reporter);
+    ~Client();
+
+    // One try, following redirects. A failure below HTTP is a Transient error where another try may help.
+    Response send(const Request& request);
+    // Tries until a reply is final or the retries are spent.
+    Response fetch(const Request& request);
+    Response retrying(const std::function<Response()>& attempt);
+
+    const Options& options() const { return options_; }
+    Reporter& reporter() const { return reporter_; }
+
+private:
+    Response send_once(const Request& request);
+
+    Options options_;
+    Reporter& reporter_;
+    std::mutex mutex_;
+    std::vector<void*> idle_;  // libcurl's multi handles, each with its open connections
+};
+
+// Counts and paces the tries at one thing.
+class Backoff {
+public:
+    explicit Backoff(const Client& client) : client_(client) {}
+    // Waits and returns true where the reply asks for another try and one is left.
+    bool again(const Response& response);
+    // Waits where the error is Transient and a try is left; else throws it, no longer Transient.
+    void after(const Error& error);
+    // For when a try got somewhere.
+    void reset() { failures_ = 0; }
+
+private:
+    bool wait(const std::string& why, const std::string& retry_after);
+
+    const Client& client_;
+    unsigned failures_ = 0;
+};
+
+bool is_transient(long status);
+// `jitter` lies in [0, 1]; `retry_after` is the header, in seconds or as a date.
+std::chrono::milliseconds retry_delay(unsigned failures, double jitter, const std::string& retry_after,
+                                      std::time_t now);
+
+}  // namespace cudalayer::http

@@ -1,0 +1,45 @@
+#include "builder/index/debian.hpp"
+
+#include "build_info.hpp"
+
+namespace cudalayer {
+
+std::vector<http::Url> package_urls(const Pin& pin, const MinimalSpec& spec, const std::string& named,
+                                    const std::string& built_in) {
+    const auto below = [](const std::string& root, const std::string& path) {
+        return within("the Debian mirror",
+                      [&] { return http::Url::parse(root).as_folder().resolve(replace_all(path, "+", "%2B")); });
+    };
+    if (!named.empty()) return {below(named, pin.file)};
+    const auto [archive, path] = cut(pin.file, "/");
+    std::vector<http::Url> urls;
+    if (!built_in.empty()) urls.push_back(below(built_in, pin.file));
+    urls.push_back(below(spec.snapshot, fmt::format("{}/{}/{}", archive, spec.timestamp, path)));
+    return urls;
+}
+
+std::unique_ptr<Package> DebianMirror::open(const Pin& pin, const MinimalSpec& spec) {
+    if (const auto path = local_.find(pin)) return std::make_unique<Package>(pin, std::make_shared<File>(*path));
+    return store_.open(pin, [this, urls = package_urls(pin, spec, named_url_, build_info::default_debian_mirror)] {
+        if (client_.options().offline) throw Error("it is not in the cache or --find-links, and --offline is set");
+        const auto get = [this, urls](http::Request request) {
+            http::Response response;
+            request.netrc = true;
+            for (const auto& url : urls) {
+                request.url = url;
+                response = client_.send(request);
+                if (response.status != 404 && response.status != 403) break;
+            }
+            return response;
+        };
+        return Remote{
+            get, [](const http::Response& response) {
+                return Error("{} answered {}", response.url.safe(), response.status)
+                    .hint(
+                        "--debian-mirror is the root above debian/ and debian-security/. Mirrors drop superseded "
+                        "packages; without the option, Debian's snapshot archive is asked too");
+            }};
+    });
+}
+
+}  // namespace cudalayer

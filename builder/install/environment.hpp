@@ -1,0 +1,14 @@
+#pragma once
+
+#include "layers/base/file.hpp"
+#include "layers/rootfs/contents.hpp"
+
+namespace cudalayer {
+
+// The folder of a kind: lib, include, bin or root. Every component shares them.
+fs::path folder_of(const Contents& contents, const fs::path& prefix, const std::string& kind);
+
+// The variables that make programs find an installed folder, for sh, fish, powershell, renviron or json.
+std::string environment_script(const Contents& contents, const fs::path& prefix, const std::string& shell);
+
+}  // namespace cudalayer

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "layers/base/file.hpp"
+#include "layers/base/text.hpp"
+
+namespace cudalayer {
+
+// Changes many files of a folder, all or none. A journal lets the next one undo what a killed process left half done.
+class FolderTransaction : Pinned {
+public:
+    // Creates and locks the folder.
+    explicit FolderTransaction(const fs::path& folder);
+    // Undoes all, unless commit() returned.
+    ~FolderTransaction();
+
+    // Where to write the file that is to be `path`. Its folder exists.
+    fs::path stage(const std::string& path) const;
+    // Takes `removed` away and moves the staged files `added` in. A path that is replaced stands in both.
+    void commit(const Strings& removed, const Strings& added);
+
+private:
+    void roll_back() const;
+    void drop_empty_folders(const Strings& paths) const;
+
+    fs::path folder_;
+    fs::path work_;
+    bool created_;
+    FileLock lock_;
+};
+
+}  // namespace cudalayer

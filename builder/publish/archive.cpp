@@ -1,0 +1,165 @@
+#include "builder/publish/destination.hpp"
+#include "builder/source/source.hpp"
+#include "layers/base/json.hpp"
+#include "layers/base/process.hpp"
+#include "layers/oci/layout.hpp"
+
+namespace cudalayer {
+namespace {
+
+// One tar that every loader takes: an OCI layout, with Docker's manifest.json pointing into it. Blobs arrive in any
+// order and a tar's must be fixed, so they wait in nameless files.
+class Archive : public Destination {
+public:
+    Archive(Names names, fs::path spool) : names_(std::move(names)), spool_(std::move(spool)) {}
+
+    bool has(const BlobId& /*id*/) override { return false; }
+
+    BlobId put(const std::optional<BlobId>& /*id*/, const Producer& produce) override {
+        auto file = std::make_unique<File>(spool_, File::Mode::Spool);
+        auto id = produce(*file);
+        const std::lock_guard lock(mutex_);
+        blobs_[id.digest] = std::move(file);
+        return id;
+    }
+
+protected:
+    void write(const Image& image, Sink& out) {
+        // Docker's file can name one platform only.
+        const auto manifest = Manifest::parse(image.children.empty() ? image.root : image.children[0]);
+        Json saved = {{"Config", layout::blob_path(manifest.config.blob.digest)}};
+        for (const auto& layer : manifest.layers) saved["Layers"].push_back(layout::blob_path(layer.blob.digest));
+        for (const auto& name : names_) saved["RepoTags"].push_back(name.familiar());
+        // Podman wants one entry here.
+        const Manifest index{.media_type = std::string(oci_format.index),
+                             .manifests = {named_entry(image.root, names_[0])}};
+
+        const auto add = [&](const std::string& path, std::string_view bytes) {
+            out.write(tar_header(path, Node(), bytes.size()).append(bytes) + tar_padding(bytes.size()));
+        };
+        add(layout::marker_file, layout::marker);
+        add(layout::index_file, index.document().bytes);
+        add(layout::docker_file, Json::array({saved}).dump());
+        for (const auto* folder : {"blobs", layout::blob_folder}) out.write(tar_header(folder, Node::folder(), 0));
+        add(layout::blob_path(image.root.digest()), image.root.bytes);
+        for (const auto& child : image.children) add(layout::blob_path(child.digest()), child.bytes);
+        for (auto& [digest, file] : blobs_) {
+            out.write(tar_header(layout::blob_path(digest), Node(), file->size()));
+            file->copy_all(out);
+            out.write(tar_padding(file->size()));
+            file.reset();
+        }
+        out.write(std::string(tar_end_size, '\0'));
+    }
+
+    const Names& names() const { return names_; }
+
+private:
+    Names names_;
+    fs::path spool_;
+    std::mutex mutex_;
+    std::map<Digest, std::unique_ptr<File>> blobs_;
+};
+
+class ArchiveFile final : public Archive {
+public:
+    ArchiveFile(const fs::path& file, const Names& names, Store& store)
+        : Archive(names, file.parent_path()), file_(file), store_(store) {}
+
+    void check() override {
+        if (fs::exists(file_) && !is_replaceable()) {
+            throw Error("{} exists and is not an image archive", file_.string())
+                .hint("choose another name, or remove it")
+                .usage();
+        }
+        fs::create_directories(file_.parent_path());
+        const StagingFolder writable(file_.parent_path());
+    }
+
+    void stage(const Image& image) override {
+        staging_ = std::make_unique<StagingFolder>(file_.parent_path());
+        File file(staging_->path() / "image", File::Mode::Create);
+        write(image, file);
+    }
+
+    void commit() override { fs::rename(staging_->path() / "image", file_); }
+    std::string verb() const override { return "written"; }
+
+private:
+    bool is_replaceable() const {
+        try {
+            return fs::is_regular_file(file_) &&
+                   (fs::is_empty(file_) || open_local_source({ImageName::Kind::Archive, file_}, store_));
+        } catch (const Error&) {
+            check_cancelled();
+            return false;
+        }
+    }
+
+    fs::path file_;
+    Store& store_;
+    std::unique_ptr<StagingFolder> staging_;
+};
+
+class Engine final : public Archive {
+public:
+    Engine(std::string program, const Names& names, Store& store)
+        : Archive(names, store.scratch()), program_(std::move(program)) {}
+
+    void check() override {
+        Strings failures;
+        for (const auto& program : program_.empty() ? Strings{"docker", "podman"} : Strings{program_}) {
+            try {
+                succeed(program + " version", Process({program, "version"}).finish());
+                program_ = program;
+                return;
+            } catch (const Error& error) {
+                check_cancelled();
+                failures.emplace_back(error.what());
+            }
+        }
+        throw Error("--load found no engine: {}", join(failures, "; "))
+            .hint("start one, or write an archive with -o FILE.tar");
+    }
+
+    // An engine holds one platform to a name: the host's, where the image has it.
+    void stage(const Image& image) override {
+        image_ = image.root;
+        const auto entries = Manifest::parse(image.root).manifests;
+        for (std::size_t i = 0; i < entries.size(); ++i) {
+            if (i == 0 || entries[i].platform == Platform::host()) image_ = image.children[i];
+        }
+    }
+
+    void commit() override {
+        Process load({program_, "load"});
+        write({image_}, load);
+        succeed(program_ + " load", load.finish());
+        // Podman takes the first name only.
+        for (std::size_t i = 1; i < names().size(); ++i) {
+            succeed(program_ + " tag", Process({program_, "tag", names()[0].str(), names()[i].str()}).finish());
+        }
+    }
+
+    std::string verb() const override { return "loaded"; }
+
+private:
+    static void succeed(const std::string& command, const Process::Result& result) {
+        if (!result.ok) throw Error("`{}` failed: {}", command, join(split(result.errors.substr(0, 1000), "\n"), " "));
+    }
+
+    std::string program_;
+    Document image_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> archive_destination(const fs::path& file, const Names& names, Store& store) {
+    return std::make_unique<ArchiveFile>(full_path(file), names, store);
+}
+
+std::unique_ptr<Destination> engine_destination(const std::string& engine, const Names& names, Store& store) {
+    return std::make_unique<Engine>(engine, names, store);
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "builder/registry/upload.hpp"
+#include "builder/store/store.hpp"
+
+namespace cudalayer {
+
+// Where an image goes. Nothing is visible there before commit(). Any thread may call has(), borrow() and put().
+class Destination : Pinned {
+public:
+    virtual ~Destination() = default;
+
+    // Throws unless an image could be put here. It is called before the first large download.
+    virtual void check() {}
+    virtual bool has(const BlobId& id) = 0;
+    // Gets a blob with no transfer, where that can be done. `origin` is a repository that has it.
+    virtual bool borrow(const BlobId& /*id*/, const std::optional<Reference>& /*origin*/) { return false; }
+    virtual BlobId put(const std::optional<BlobId>& id, const Producer& produce) = 0;
+    // Does all that is slow or likely to fail, once every blob is there.
+    virtual void stage(const Image& image) = 0;
+    virtual void commit() = 0;
+    // Attaches a document to the committed image. Only a registry has a place for it.
+    virtual void attach(const Document& /*artifact*/) {}
+
+    // What put() does, for the closing table: "pushed", "written" or "loaded".
+    virtual std::string verb() const = 0;
+};
+
+using Destinations = std::vector<std::unique_ptr<Destination>>;
+using Names = std::vector<Reference>;
+
+// The names must share one repository.
+std::unique_ptr<Destination> registry_destination(const Names& names, Store& store, http::Client& client);
+// Keeps the layout's other images, and refuses a folder that holds anything else.
+std::unique_ptr<Destination> layout_destination(const fs::path& folder, const Names& names);
+// Replaces a file only if that is an image too.
+std::unique_ptr<Destination> archive_destination(const fs::path& file, const Names& names, Store& store);
+// `engine` is a program such as docker; where it is empty, the first of docker and podman that answers.
+std::unique_ptr<Destination> engine_destination(const std::string& engine, const Names& names, Store& store);
+
+// An image's entry in a layout's index.json.
+Descriptor named_entry(const Document& root, const Reference& name);
+
+}  // namespace cudalayer

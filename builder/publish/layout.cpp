@@ -1,0 +1,126 @@
+#include "layers/oci/layout.hpp"
+
+#include "builder/index/local_files.hpp"
+#include "builder/publish/destination.hpp"
+#include "layers/base/json.hpp"
+
+namespace cudalayer {
+namespace {
+
+class LayoutDestination final : public Destination {
+public:
+    LayoutDestination(const fs::path& folder, Names names) : folder_(full_path(folder)), names_(std::move(names)) {}
+
+    void check() override {
+        if (staging_) return;
+        if (fs::exists(folder_) && !fs::exists(folder_ / layout::marker_file) && !is_blank()) {
+            throw Error("{} holds something that is not an OCI layout", folder_.string())
+                .hint("choose a new folder, or a file name that ends in .tar")
+                .usage();
+        }
+        read_index();
+        fs::create_directories(folder_.parent_path());
+        staging_.emplace(fs::exists(folder_) ? folder_ : folder_.parent_path());
+        fs::create_directories(staging_->path() / layout::blob_folder);
+    }
+
+    bool has(const BlobId& id) override {
+        const auto path = folder_ / layout::blob_path(id.digest);
+        return fs::exists(path) && hash_file(path) == id;
+    }
+
+    BlobId put(const std::optional<BlobId>& /*id*/, const Producer& produce) override {
+        AtomicFile file(staged());
+        auto id = produce(file);
+        file.commit(staged() / layout::blob_path(id.digest));
+        return id;
+    }
+
+    void stage(const Image& image) override {
+        check();
+        root_ = image.root;
+        for (const auto& child : image.children) write_file(staged() / layout::blob_path(child.digest()), child.bytes);
+        write_file(staged() / layout::blob_path(root_.digest()), root_.bytes);
+        write_file(staged() / layout::marker_file, layout::marker);
+        write_file(staged() / layout::index_file, merged_index());
+    }
+
+    void commit() override {
+        std::error_code taken;
+        if (!fs::exists(folder_)) {
+            fs::rename(staged(), folder_, taken);
+            if (!taken) return;
+        }
+        const FileLock lock(folder_);
+        fs::rename(staged() / layout::marker_file, folder_ / layout::marker_file);
+        fs::create_directories(folder_ / layout::blob_folder);
+        for (const auto& blob : fs::directory_iterator(staged() / layout::blob_folder)) {
+            fs::rename(blob.path(), folder_ / layout::blob_folder / blob.path().filename());
+        }
+        write_file(folder_ / layout::index_file, merged_index());
+    }
+
+    std::string verb() const override { return "written"; }
+
+private:
+    const fs::path& staged() const {
+        if (!staging_) throw Error("{} was written to before it was checked", folder_.string());
+        return staging_->path();
+    }
+
+    bool is_blank() const {
+        return fs::is_directory(folder_) &&
+               std::all_of(fs::directory_iterator(folder_), {}, [](const fs::directory_entry& entry) {
+                   return entry.path().filename().string().starts_with(unfinished_prefix);
+               });
+    }
+
+    Json read_index() const {
+        const auto path = folder_ / layout::index_file;
+        const auto text = fs::exists(path) ? read_file(path, max_manifest_size)
+                                           : Manifest{std::string(oci_format.index)}.document().bytes;
+        return read_json(path.string(), text, [](Json json) {
+            optional_field<std::vector<Descriptor>>(json, "manifests");
+            json["schemaVersion"] = 2;
+            return json;
+        });
+    }
+
+    // Tools find an image in a layout by its bare tag, so each tag stands once.
+    std::string merged_index() const {
+        auto index = read_index();
+        auto entries = optional_field<std::vector<Json>>(index, "manifests");
+        for (const auto& name : names_) {
+            std::erase_if(entries, [&](const Json& json) {
+                auto entry = json.get<Descriptor>();
+                const auto& other = entry.annotations[layout::name_annotation];
+                if (entry.annotations[layout::tag_annotation] != name.tag) return false;
+                if (other.empty() || other == name.str() || entry.blob.digest == root_.digest()) return true;
+                throw Error("in {}, the tag {} belongs to {}", folder_.string(), name.tag, other)
+                    .hint("choose another tag or another folder");
+            });
+            entries.emplace_back(named_entry(root_, name));
+        }
+        index["manifests"] = entries;
+        return index.dump();
+    }
+
+    fs::path folder_;
+    Names names_;
+    std::optional<StagingFolder> staging_;
+    Document root_;
+};
+
+}  // namespace
+
+Descriptor named_entry(const Document& root, const Reference& name) {
+    auto entry = root.descriptor();
+    entry.annotations = {{layout::name_annotation, name.str()}, {layout::tag_annotation, name.tag}};
+    return entry;
+}
+
+std::unique_ptr<Destination> layout_destination(const fs::path& folder, const Names& names) {
+    return std::make_unique<LayoutDestination>(folder, names);
+}
+
+}  // namespace cudalayer

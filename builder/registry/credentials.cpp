@@ -1,0 +1,122 @@
+#include "builder/registry/credentials.hpp"
+
+#include "layers/base/json.hpp"
+#include "layers/base/process.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_config_file_size = 4'000'000;
+
+std::string docker_folder() {
+    return environment("DOCKER_CONFIG").empty() ? environment("HOME") + "/.docker" : environment("DOCKER_CONFIG");
+}
+
+std::string podman_folder() {
+    return (environment("XDG_CONFIG_HOME").empty() ? environment("HOME") + "/.config"
+                                                   : environment("XDG_CONFIG_HOME")) +
+           "/containers";
+}
+
+// How well a config's key fits: 0 not at all, and more the longer its path. Docker's keys may carry a scheme and an
+// API path; Podman's may name a namespace, and then hold for it alone.
+std::size_t fit(const std::string& key, const Reference& repository) {
+    const bool is_url = contains(key, "://");
+    const auto [host, path] = cut(is_url ? cut(key, "://").second : key, "/");
+    const auto without_port = [](const std::string& name) {
+        return name.ends_with(":443") ? name.substr(0, name.size() - 4) : name;
+    };
+    if (canonical_registry(without_port(host)) != without_port(repository.registry)) return 0;
+    const auto scope = join(split(path, "/"), "/");
+    if (scope.empty()) return 2;
+    if ((repository.repository + "/").starts_with(scope + "/")) return 2 + scope.size();
+    return is_url || scope == "v1" || scope == "v2" ? 1 : 0;
+}
+
+Json best_entry(const Json& entries, const Reference& repository) {
+    Json best;
+    std::size_t best_fit = 0;
+    for (const auto& [key, entry] : entries.items()) {
+        if (!entry.empty() && fit(key, repository) > best_fit) {
+            best_fit = fit(key, repository);
+            best = entry;
+        }
+    }
+    return best;
+}
+
+Credentials ask_helper(const std::string& name, const Reference& repository) {
+    const auto program = "docker-credential-" + name;
+    try {
+        if (!is_word(name, "-_.")) throw Error("that is no program's name");
+        Process helper({program, "get"});
+        helper.write(repository.registry == "docker.io" ? "https://index.docker.io/v1/" : repository.registry);
+        const auto result = helper.finish();
+        if (!result.ok) return {.source = program + (contains(result.output, "not found") ? " has none" : " failed")};
+        return read_json("its answer", result.output, [&](const Json& answer) {
+            const std::string user = answer.at("Username");
+            const std::string secret = answer.at("Secret");
+            return user == "<token>" ? Credentials{"", "", secret, program} : Credentials{user, secret, "", program};
+        });
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Cancelled) throw;
+        return {.source = fmt::format("{} failed: {}", program, error.what())};
+    }
+}
+
+Credentials from_config(const std::string& source, const std::string& text, const Reference& repository) {
+    return read_json(source, text, [&](const Json& config) {
+        const auto own_helper = best_entry(optional_field<Json>(config, "credHelpers"), repository);
+        const auto helper =
+            own_helper.is_string() ? own_helper.get<std::string>() : optional_field<std::string>(config, "credsStore");
+        auto helped = helper.empty() ? Credentials() : ask_helper(helper, repository);
+        const auto entry = best_entry(optional_field<Json>(config, "auths"), repository);
+        if (!helped.empty() || entry.is_null()) return helped;
+        Credentials found{optional_field<std::string>(entry, "username"),
+                          optional_field<std::string>(entry, "password"),
+                          optional_field<std::string>(entry, "identitytoken"), source};
+        if (const auto auth = optional_field<std::string>(entry, "auth"); !auth.empty()) {
+            const auto pair = base64_decode(trim(auth));
+            if (!pair) throw Error("the \"auth\" for {} is not base64", repository.registry);
+            std::tie(found.user, found.password) = cut(trim(*pair), ":");
+        }
+        return found;
+    });
+}
+
+}  // namespace
+
+Credentials find_credentials(const Reference& repository) {
+    Strings failures;
+    for (const auto& source :
+         {std::string("DOCKER_AUTH_CONFIG"), environment("REGISTRY_AUTH_FILE"), docker_folder() + "/config.json",
+          environment("XDG_RUNTIME_DIR") + "/containers/auth.json", podman_folder() + "/auth.json"}) {
+        std::error_code unreadable;
+        const auto text = source == "DOCKER_AUTH_CONFIG"            ? environment(source)
+                          : fs::is_regular_file(source, unreadable) ? read_text(source, max_config_file_size)
+                                                                    : "";
+        if (trim(text).empty()) continue;
+        auto found = from_config(source, text, repository);
+        if (!found.empty()) return found;
+        if (!found.source.empty()) failures.push_back(found.source);
+    }
+    return {.source = join(failures, "; ")};
+}
+
+http::Tls find_certificates(const std::string& host) {
+    http::Tls tls;
+    for (const auto& root :
+         {docker_folder(), podman_folder(), std::string("/etc/docker"), std::string("/etc/containers")}) {
+        std::error_code absent;
+        for (const auto& entry : fs::directory_iterator(fs::path(root) / "certs.d" / host, absent)) {
+            auto path = entry.path();
+            if (path.extension() == ".crt") tls.authorities.push_back(path);
+            if (path.extension() != ".cert" || !tls.client_certificate.empty()) continue;
+            tls.client_certificate = path;
+            tls.client_key = path.replace_extension(".key");
+        }
+    }
+    return tls;
+}
+
+}  // namespace cudalayer

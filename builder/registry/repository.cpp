@@ -1,0 +1,171 @@
+#include "builder/registry/repository.hpp"
+
+#include "layers/base/json.hpp"
+
+namespace cudalayer {
+namespace {
+
+Strings accept_manifests() {
+    return {fmt::format("Accept: {}, {}, {}, {}", oci_format.manifest, oci_format.index, docker_format.manifest,
+                        docker_format.index)};
+}
+
+// What a registry says in its JSON error body. Proxies send HTML or nothing instead.
+std::string complaint(const std::string& body) {
+    try {
+        return read_json("", body, [](const Json& json) {
+            const auto& error = json.at("errors").at(0);
+            auto words = split(optional_field<std::string>(error, "code") + " " +
+                                   optional_field<std::string>(error, "message").substr(0, 300),
+                               " \n");
+            for (auto& word : words) word = contains(word, "://") ? cut(word, "?").first : word;
+            return " (" + join(words, " ") + ")";
+        });
+    } catch (const Error&) {
+        return "";
+    }
+}
+
+}  // namespace
+
+Repository::Repository(const Reference& reference, Access access, http::Client& client)
+    : reference_{reference.registry, reference.repository},
+      access_(access),
+      client_(client),
+      tls_(find_certificates(reference.registry)),
+      login_(reference, client) {}
+
+// Only loopback and the hosts that the user named may do without TLS. This first request carries no credentials.
+http::Url Repository::connect() {
+    const auto& host = reference_.registry;
+    const auto secure = http::Url::parse("https://" + (host == "docker.io" ? "registry-1.docker.io" : host) + "/v2/");
+    const auto plain = http::Url::parse("http://" + host + "/v2/");
+    const auto answers = [](const http::Response& reply) {
+        return reply.ok() || reply.status == 401 || http::is_transient(reply.status);
+    };
+    const auto response = client_.retrying([&] {
+        if (secure.is_loopback() || has(client_.options().plain_registries, host)) {
+            try {
+                if (auto reply = client_.send({.url = plain, .tls = tls_}); answers(reply) || reply.status == 404)
+                    return reply;
+            } catch (const Error& error) {
+                if (error.kind() != Error::Kind::Transient) throw;
+                // If TLS fails too, the first failure is the one to try again.
+                try {
+                    return client_.send({.url = secure, .tls = tls_});
+                } catch (const Error& second) {
+                    throw contains(second.what(), "certificate") ? second : error;
+                }
+            }
+        }
+        return client_.send({.url = secure, .tls = tls_});
+    });
+    if (response.status == 404) throw Error("{} is not a container registry: it answers 404 for /v2/", host);
+    if (http::is_transient(response.status)) throw refusal("reach", response);
+    auto root = response.url.origin() == plain.origin() ? plain : secure;
+    if (response.status == 401 && response.url.origin() == root.origin()) login_.refused(response, "");
+    return root;
+}
+
+http::Url Repository::url(const std::string& path) {
+    if (access_ == Access::Pull && client_.options().offline)
+        throw Error("{} is not in the cache, and --offline is set", reference_.name());
+    const std::lock_guard lock(mutex_);
+    if (!root_) root_ = connect();
+    return root_->resolve(reference_.repository + "/" + path);
+}
+
+http::Response Repository::send(http::Request request, const std::string& also) {
+    const auto home = url("");
+    if (home.is_https() && !request.url.is_https())
+        throw Error("{} points to plain HTTP at {}", reference_.registry, request.url.safe());
+    Strings scopes = {
+        fmt::format("repository:{}:{}", reference_.repository, access_ == Access::Push ? "pull,push" : "pull")};
+    if (!also.empty()) scopes.push_back(also);
+    request.tls = tls_;
+    for (int tries = 1;; ++tries) {
+        if (request.url.origin() == home.origin()) request.authorization = login_.authorization(scopes, tls_);
+        auto response = client_.send(request);
+        if (response.status != 401 || response.url.origin() != home.origin() || tries == 3 ||
+            !login_.refused(response, request.authorization)) {
+            return response;
+        }
+    }
+}
+
+http::Response Repository::fetch(const http::Request& request) {
+    return client_.retrying([&] { return send(request); });
+}
+
+Error Repository::refusal(const std::string& action, const http::Response& response) {
+    const auto status = response.status;
+    const auto said = complaint(response.body);
+    auto error = Error("cannot {} {}: the registry answered {}{}", action, reference_.name(), status, said);
+    if (contains(lower(said), "immutable"))
+        return std::move(error).hint("the tag is immutable and points at another image; choose a new one");
+    if (status == 401 || status == 403) return std::move(error).hint("{}", login_.advice());
+    if (status == 404)
+        return std::move(error).hint("check the name; some registries need the repository to be created first");
+    if (status == 413) return std::move(error).hint("the registry or a proxy before it limits the size of a request");
+    if (status == 415 || (status == 400 && contains(action, "manifest"))) {
+        return std::move(error).hint(
+            "if it takes no OCI types, pass --format docker; if it takes no index, build one platform");
+    }
+    if (http::is_transient(status))
+        return std::move(error).hint("the registry or a proxy before it is failing or busy; try again later");
+    return error;
+}
+
+std::optional<Document> Repository::manifest(const std::string& version) {
+    auto response =
+        fetch({.url = url("manifests/" + version), .headers = accept_manifests(), .limit = max_manifest_size});
+    if (response.status == 404) return std::nullopt;
+    if (!response.ok()) throw refusal("read", response);
+    Document document{response.content_type(), std::move(response.body)};
+    const auto expected = version.starts_with("sha256:") ? version : response.header("docker-content-digest");
+    if (expected.starts_with("sha256:") && Digest::parse(expected) != document.digest()) {
+        throw Error("the manifest {} of {} does not match its digest", version, reference_.name());
+    }
+    return document;
+}
+
+std::optional<Digest> Repository::manifest_digest(const std::string& version) {
+    const auto response = fetch({.method = "HEAD", .url = url("manifests/" + version), .headers = accept_manifests()});
+    // Artifactory answers 403 for one that is absent.
+    if (response.status == 404 || response.status == 403) return std::nullopt;
+    if (!response.ok()) throw refusal("read", response);
+    if (const auto digest = response.header("docker-content-digest"); digest.starts_with("sha256:"))
+        return Digest::parse(digest);
+    const auto document = manifest(version);
+    return document ? std::optional(document->digest()) : std::nullopt;
+}
+
+http::Response Repository::put_manifest(const std::string& version, const Document& document) {
+    auto response = fetch({.method = "PUT",
+                           .url = url("manifests/" + version),
+                           .headers = {"Content-Type: " + document.media_type},
+                           .body = document.bytes});
+    if (!response.ok()) throw refusal("put the manifest " + version + " in", response);
+    if (const auto stored = response.header("docker-content-digest");
+        stored.starts_with("sha256:") && stored != document.digest().str()) {
+        throw Error("{} stored the manifest {} as {}, not as {}", reference_.name(), version, stored,
+                    document.digest().str());
+    }
+    return response;
+}
+
+bool Repository::has_blob(const Digest& digest) {
+    const auto response = fetch({.method = "HEAD", .url = url("blobs/" + digest.str())});
+    if (response.ok() || response.status == 404 || response.status == 403) return response.ok();
+    throw refusal(access_ == Access::Push ? "push to" : "read", response);
+}
+
+Remote Repository::blob(const Digest& digest) {
+    return {[this, address = url("blobs/" + digest.str())](http::Request request) {
+                request.url = address;
+                return send(request);
+            },
+            [this](const http::Response& response) { return refusal("pull it from", response); }};
+}
+
+}  // namespace cudalayer

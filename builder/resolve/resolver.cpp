@@ -1,0 +1,181 @@
+#include "builder/resolve/resolver.hpp"
+
+#include <fmt/chrono.h>
+
+#include "builder/resolve/base.hpp"
+#include "builder/resolve/selection.hpp"
+
+namespace cudalayer {
+namespace {
+
+PythonTarget target_of(const Platform& platform, const LockedBase& base) {
+    return base.facts && !base.facts->python.empty() ? PythonTarget{platform, base.facts->python}
+                                                     : PythonTarget{platform};
+}
+
+Strings python_consumers(const Catalogue& catalogue, const Request& request) {
+    Strings consumers(request.consumers.begin(), request.consumers.end());
+    std::erase_if(consumers, [&](const std::string& consumer) { return is_jcuda(catalogue, consumer); });
+    return consumers;
+}
+
+ConsumerNeeds consumer_needs(Services& services, const Request& request, const PythonTarget& target) {
+    const auto consumers = python_consumers(services.catalogue, request);
+    auto needs =
+        consumers.size() < request.consumers.size() ? jcuda_needs(services.catalogue, request) : ConsumerNeeds();
+    if (consumers.empty() && request.consumer_files.empty()) return needs;
+    std::vector<Demand> roots;
+    for (const auto& consumer : consumers) {
+        const auto requirement = Requirement::parse(consumer);
+        if (marker_holds(requirement.marker, target)) roots.push_back({requirement, "--for"});
+    }
+    for (const auto& file : request.consumer_files) {
+        const auto demands = read_python_file(file, target);
+        if (demands.empty())
+            throw Error("{} asks for no CUDA wheel on {} with Python {}", file.filename().string(),
+                        target.platform.str(), target.python)
+                .usage();
+        roots.insert(roots.end(), demands.begin(), demands.end());
+    }
+    auto python = python_needs(services, roots, target, request.cuda);
+    for (const auto& [name, wish] : needs.wishes) {
+        auto& both = python.wishes.emplace(name, Wish{wish.reason, wish.required}).first->second;
+        both.demands.insert(both.demands.end(), wish.demands.begin(), wish.demands.end());
+    }
+    python.toolkit = needs.toolkit;
+    return python;
+}
+
+// What can be refused before the base is read.
+void check_names(const Catalogue& catalogue, const Request& request) {
+    if (!request.cuda.empty()) {
+        catalogue.toolkit(request.cuda);
+    } else if (request.consumers.empty() && request.consumer_files.empty()) {
+        throw Error("no CUDA version is named")
+            .hint("name one, such as 12.8, or pass --for; `cudalayer list` shows them")
+            .usage();
+    }
+    for (const auto& named : request.components) {
+        if (!catalogue.groups().contains(named.first)) catalogue.component(named.first);
+    }
+    for (const auto& file : request.consumer_files) {
+        if (!fs::exists(file)) throw Error("--for {}: there is no such file", file.string()).usage();
+    }
+}
+
+std::string source_date() {
+    const auto text = environment("SOURCE_DATE_EPOCH");
+    if (trim(text).empty()) return "";
+    constexpr std::uint64_t year_10000 = 253'402'300'800;
+    const auto seconds = parse_number(trim(text)).value_or(year_10000);
+    if (seconds >= year_10000) throw Error("SOURCE_DATE_EPOCH must be a number of seconds, not '{}'", text).usage();
+    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(seconds)));
+}
+
+// The toolkit and the named components, and a hash of any other input, so that two builds never share a tag.
+std::string default_tag(const Catalogue& catalogue, const LockedImage& image) {
+    auto request = image.request;
+    auto tag = image.platforms[0].cuda.series();
+    std::string others = source_date();
+    for (const auto& component : catalogue.components()) {
+        std::set<std::string> versions;
+        for (const auto& [name, version] : request.components) {
+            if (catalogue.find(name) == &component) versions.insert(version);
+        }
+        if (!versions.empty()) tag += "-" + component.name;
+        if (!join(versions, "").empty()) others += fmt::format("\n{}@{}", component.name, join(versions, ""));
+    }
+    const bool consumed = !request.consumers.empty() || !request.consumer_files.empty();
+    for (const auto& [group, members] : catalogue.groups()) {
+        if (request.components.contains(group) && (group != "default" || request.components.size() > 1 || consumed))
+            tag += "-" + group;
+    }
+    request.cuda.clear();
+    request.components.clear();
+    request.consumer_files.clear();
+    request.platforms.clear();
+    for (const auto& [key, values] : request.settings({})) others += fmt::format("\n{}={}", key, join(values, "\n"));
+    for (const auto& locked : image.platforms) {
+        if (image.platforms.size() > 1 || locked.platform != Platform()) others += "\n" + locked.platform.str();
+        if (!consumed && catalogue.files().folder().empty()) continue;
+        for (const auto& layer : locked.layers) others += layer.wheel.sha256.hex();
+        for (const auto& package : locked.base.packages) others += package.sha256.hex();
+    }
+    constexpr std::size_t longest = 119;
+    if (others.empty() && tag.size() <= longest) return tag;
+    return tag.substr(0, longest) + "-" + Digest::of(tag + others).hex().substr(0, 8);
+}
+
+void add_platform(Services& services, LockedImage& image, const Platform& platform, const LockedBase& base,
+                  const Contents* installed) {
+    const auto target = target_of(platform, base);
+    const auto needs = consumer_needs(services, image.request, target);
+    auto& locked = image.platforms.emplace_back(select_layers(services, image.request, needs, target, installed));
+    locked.base = base;
+    if (needs.python) image.with.insert("python");
+}
+
+}  // namespace
+
+LockedImage resolve_image(Services& services, const ImageSpec& spec, Purpose purpose) {
+    const auto& request = spec.request;
+    check_names(services.catalogue, request);
+    if (request.compression.is_zstd()) request.format->layer_type(oci_format.zstd_layer);
+    const auto platforms = request.platforms.empty() ? std::set{Platform::host()} : request.platforms;
+    if (platforms.rbegin()->is_windows()) {
+        throw Error("there are no Windows images: Windows containers give CUDA no GPU")
+            .hint("`cudalayer install --platform windows-x64 --prefix DIR` lays out a folder")
+            .usage();
+    }
+    const auto created = source_date();
+    const bool python = !python_consumers(services.catalogue, request).empty() || !request.consumer_files.empty();
+    LockedImage image{.name = spec.name, .request = request, .with = request.with, .tags = spec.outputs.tags};
+    for (const auto& platform : platforms) {
+        // The base's Python decides markers. Otherwise the base can wait until the components are known to be good.
+        add_platform(services, image, platform,
+                     python ? resolve_base(services, request.base, platform, true) : LockedBase(), nullptr);
+    }
+    for (auto& locked : image.platforms) {
+        if (!python) locked.base = resolve_base(services, request.base, locked.platform, purpose == Purpose::Build);
+        if (!created.empty()) locked.created = created;
+        check_base_suits(services.catalogue, request.base, locked);
+    }
+    image.inputs = hash_of_inputs(request, image.platforms);
+    image.default_tag = default_tag(services.catalogue, image);
+    return image;
+}
+
+LockedImage resolve_folder(Services& services, Request request, const Contents* installed) {
+    check_names(services.catalogue, request);
+    if (request.platforms.size() > 1) throw Error("a folder is for one platform").usage();
+    const auto usual = installed != nullptr ? installed->platform : Platform::host();
+    const auto platform = request.platforms.empty() ? usual : *request.platforms.begin();
+    if (installed != nullptr && platform != usual) {
+        throw Error("the folder holds CUDA for {}", usual.str())
+            .hint("choose another --prefix, or replace it with --exact")
+            .usage();
+    }
+    if (installed != nullptr) request.with.insert(installed->with.begin(), installed->with.end());
+    LockedImage image{.request = request, .with = request.with};
+    add_platform(services, image, platform, {}, installed);
+    if (platform.is_windows() && image.with.erase("python") > 0)
+        services.reporter.notice("a Windows folder gets no Python glue, which is made of links");
+    return image;
+}
+
+std::string hash_of_inputs(const Request& request, const std::vector<LockedPlatform>& platforms) {
+    std::set<std::string> lines;
+    for (const auto& file : request.consumer_files) {
+        for (const auto& locked : platforms) {
+            for (const auto& demand : read_python_file(file, target_of(locked.platform, locked.base))) {
+                const auto line =
+                    fmt::format("{} {} {}", locked.platform.str(), demand.requirement.str(), demand.only_constrains);
+                lines.insert(line);
+                for (const auto& pin : demand.files) lines.insert(line + pin.sha256.hex());
+            }
+        }
+    }
+    return lines.empty() ? "" : Digest::of(join(lines, "\n")).str();
+}
+
+}  // namespace cudalayer

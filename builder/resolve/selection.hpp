@@ -1,0 +1,13 @@
+#pragma once
+
+#include "builder/resolve/wishes.hpp"
+#include "builder/spec/lock.hpp"
+
+namespace cudalayer {
+
+// The toolkit and the layers for one platform: what is named, what `needs` holds, and their dependencies.
+// The components of `installed` stay too, at their versions unless they are asked for again.
+LockedPlatform select_layers(Services& services, const Request& request, const ConsumerNeeds& needs,
+                             const PythonTarget& target, const Contents* installed);
+
+}  // namespace cudalayer

@@ -1,0 +1,56 @@
+#include "builder/registry/repository.hpp"
+#include "builder/source/source.hpp"
+
+namespace cudalayer {
+namespace {
+
+// Manifests are kept in the cache: by digest for any later build, and by tag for --offline alone.
+class RegistrySource final : public Source {
+public:
+    RegistrySource(const Reference& reference, Store& store, http::Client& client)
+        : reference_(reference), repository_(reference, Repository::Access::Pull, client), store_(store) {}
+
+    Document root() override {
+        if (reference_.digest) return manifest(*reference_.digest);
+        if (root_) return *root_;
+        const auto note = Digest::of(reference_.str()).hex();
+        if (const auto kept = store_.load("tags", note); kept && repository_.client().options().offline)
+            return manifest(Digest::parse(*kept));
+        root_ = fetch(reference_.tag);
+        store_.save("tags", note, root_->digest().str());
+        return *root_;
+    }
+
+    std::unique_ptr<Package> blob(const BlobId& id) override {
+        return store_.open({"blob " + id.digest.brief(), id.digest, id.size},
+                           [this, id] { return repository_.blob(id.digest); });
+    }
+
+    std::optional<Reference> repository() const override { return repository_.reference(); }
+
+private:
+    Document manifest(const Digest& digest) override {
+        const auto kept = store_.load("manifests", digest.hex());
+        return kept ? Document{cut(*kept, "\n").first, cut(*kept, "\n").second} : fetch(digest.str());
+    }
+
+    Document fetch(const std::string& version) {
+        const auto document = repository_.manifest(version);
+        if (!document) throw Error("{} has no image {}", reference_.name(), version).hint("check the name and the tag");
+        store_.save("manifests", document->digest().hex(), document->media_type + "\n" + document->bytes);
+        return *document;
+    }
+
+    Reference reference_;
+    Repository repository_;
+    Store& store_;
+    std::optional<Document> root_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_registry_source(const Reference& reference, Store& store, http::Client& client) {
+    return std::make_unique<RegistrySource>(reference, store, client);
+}
+
+}  // namespace cudalayer

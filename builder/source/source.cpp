@@ -1,0 +1,67 @@
+#include "builder/source/source.hpp"
+
+namespace cudalayer {
+namespace {
+
+std::vector<Descriptor> runnable(const Manifest& index) {
+    auto entries = index.manifests;
+    std::erase_if(entries, [](const Descriptor& entry) { return entry.platform && entry.platform->os == "unknown"; });
+    return entries;
+}
+
+}  // namespace
+
+std::unique_ptr<Source> Source::open(const ImageName& name, Store& store, http::Client& client) {
+    if (name.is_built_in()) throw Error("'{}' is a base to build on, not an image", name.str()).usage();
+    if (name.kind == ImageName::Kind::Registry)
+        return open_registry_source(Reference::parse(name.where), store, client);
+    return open_local_source(name, store);
+}
+
+SourceImage Source::read(const Document& document) {
+    SourceImage image{document.digest(), Manifest::parse(document)};
+    if (image.manifest.is_index()) throw Error("it nests one index in another");
+    const auto& config = image.manifest.config.blob;
+    if (config.size > max_config_size) throw Error("its config is over the limit of {}", human_size(max_config_size));
+    mending_cache([&] {
+        const auto package = blob(config);
+        package->use([&] { image.config = package->read(0, config.size); });
+    });
+    image.summary = ConfigSummary::parse(image.config);
+    if (image.summary.diff_ids.size() != image.manifest.layers.size()) {
+        throw Error("its manifest has {} layers, but its config {}", image.manifest.layers.size(),
+                    image.summary.diff_ids.size());
+    }
+    return image;
+}
+
+SourceImage Source::image(const Digest& manifest) { return read(this->manifest(manifest)); }
+
+std::vector<SourceImage> Source::images() {
+    const auto document = root();
+    const auto top = Manifest::parse(document);
+    if (!top.is_index()) return {read(document)};
+    std::vector<SourceImage> images;
+    for (const auto& entry : runnable(top)) images.push_back(image(entry.blob.digest));
+    if (images.empty()) throw Error("its index lists no image");
+    return images;
+}
+
+SourceImage Source::image(const Platform& platform) {
+    const auto document = root();
+    const auto top = Manifest::parse(document);
+    Strings offered;
+    for (const auto& entry : top.is_index() ? runnable(top) : std::vector{document.descriptor()}) {
+        if (entry.platform && entry.platform != platform) {
+            offered.push_back(entry.platform->str());
+            continue;
+        }
+        auto found = top.is_index() ? image(entry.blob.digest) : read(document);
+        if (found.summary.platform == platform) return found;
+        offered.push_back(found.summary.platform.str());
+    }
+    throw Error("it is for {}, not for {}", join(offered), platform.str())
+        .hint("choose another --platform, or a base that has this one, such as minimal");
+}
+
+}  // namespace cudalayer

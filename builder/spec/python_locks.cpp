@@ -1,0 +1,105 @@
+#include <deque>
+
+#include "builder/http/url.hpp"
+#include "builder/spec/python_files.hpp"
+#include "builder/spec/toml.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_file_size = 32'000'000;
+
+std::string name_in(const Table& package) { return normalise_name(package.text("name")); }
+
+// uv and pylock.toml name a file by `url`, `path` or `name`, and Poetry by `file`.
+void add_demand(std::vector<Demand>& demands, const Table& package, const std::string& asker) {
+    if (!name_in(package).starts_with("nvidia-")) return;
+    Demand demand{.asker = asker, .from_file = true};
+    within(package.where("name"), [&] {
+        demand.requirement = Requirement::parse(name_in(package) + "==" + package.text("version"));
+        for (const auto& entry : package.tables(package.has("files") ? "files" : "wheels")) {
+            std::string file;
+            for (const auto* key : {"name", "file", "filename", "path", "url"}) {
+                if (file.empty())
+                    file = http::unescape(fs::path(split(entry.text(key) + "?/", "?#")[0]).filename().string());
+            }
+            const auto hash = entry.has("hashes") ? entry.table("hashes").text("sha256") : entry.text("hash");
+            if (!hash.empty() && (!contains(hash, ":") || lower(hash).starts_with("sha256:"))) {
+                demand.files.push_back(Pin::checked(file, hash, entry.number("size")));
+            }
+        }
+    });
+    demands.push_back(demand);
+}
+
+// A uv.lock holds every platform and extra, so its graph is walked as `uv sync` would from the project.
+std::vector<Demand> read_uv_lock(const Table& top, const std::string& asker, const PythonTarget& target) {
+    const auto packages = top.tables("package");
+    std::deque<Table> edges;
+    const auto follow = [&](const std::vector<Table>& more) { edges.insert(edges.end(), more.begin(), more.end()); };
+    std::multimap<std::string, Table> by_name;
+    for (const auto& package : packages) {
+        by_name.emplace(name_in(package), package);
+        if (!package.table("source").has("editable") && !package.table("source").has("virtual")) continue;
+        follow(package.tables("dependencies"));
+        follow(package.table("dev-dependencies").tables("dev"));
+    }
+    std::vector<Demand> demands;
+    std::set<std::string> seen;
+    for (; !edges.empty(); edges.pop_front()) {
+        const auto edge = edges.front();
+        if (!within(edge.where("marker"), [&] { return marker_holds(edge.text("marker"), target); })) continue;
+        for (auto [at, end] = by_name.equal_range(name_in(edge)); at != end; ++at) {
+            const auto& package = at->second;
+            if (edge.has("version") && edge.text("version") != package.text("version")) continue;
+            const auto id = at->first + " " + package.text("version");
+            if (seen.insert(id).second) {
+                add_demand(demands, package, asker);
+                follow(package.tables("dependencies"));
+            }
+            for (const auto& extra : edge.texts("extra")) {
+                if (seen.insert(fmt::format("{} {}", id, extra)).second)
+                    follow(package.table("optional-dependencies").tables(extra));
+            }
+        }
+    }
+    return demands;
+}
+
+// Poetry's marker may be a table, with one marker to a group.
+bool applies(const Table& package, const PythonTarget& target) {
+    Strings markers;
+    if (package.has_table("markers")) {
+        for (const auto& group : package.texts("groups")) markers.push_back(package.table("markers").text(group));
+    } else {
+        markers.push_back(package.text(package.has("markers") ? "markers" : "marker"));
+    }
+    return within(package.where("name"), [&] {
+        return std::any_of(markers.begin(), markers.end(),
+                           [&](const auto& marker) { return marker_holds(marker, target); });
+    });
+}
+
+}  // namespace
+
+std::vector<Demand> read_python_file(const fs::path& file, const PythonTarget& target) {
+    const auto name = file.filename().string();
+    if (!matches_any(lower(name), {"*.lock", "*.toml"})) return read_requirements(file, target);
+    const auto text = read_text(file, max_file_size);
+    // Rye's and pip-tools' requirements.lock is no TOML.
+    if (!contains(text, "[[") && lower(name).ends_with(".lock")) return read_requirements(file, target);
+    const auto top = Table::parse(name, text);
+    if (top.has("version") && top.has("package")) return read_uv_lock(top, name, target);
+    if (!top.has("lock-version") && !top.table("metadata").has("lock-version")) {
+        throw Error("{} is not a uv.lock, pylock.toml or poetry.lock", name)
+            .hint("for a pyproject.toml, pass its lock")
+            .usage();
+    }
+    std::vector<Demand> demands;
+    for (const auto& package : top.tables(top.has("lock-version") ? "packages" : "package")) {
+        if (applies(package, target)) add_demand(demands, package, name);
+    }
+    return demands;
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <set>
+
+#include "layers/pack/encoder.hpp"
+#include "layers/rootfs/image_config.hpp"
+
+namespace cudalayer {
+
+// An image's place, as --base and IMAGE take it.
+struct ImageName {
+    enum class Kind { Minimal, Scratch, Registry, Layout, Archive };
+    Kind kind = Kind::Minimal;
+    std::string where;  // a reference, or an absolute path
+    std::string tag;    // in a layout
+
+    // Relative paths start at `folder`.
+    static ImageName parse(std::string_view text, const fs::path& folder);
+    // With paths relative to `folder`, where one is given.
+    std::string str(const fs::path& folder = {}) const;
+    bool is_built_in() const { return kind == Kind::Minimal || kind == Kind::Scratch; }
+};
+
+// What a user asks an image to be. However it was spelled, the same wish gives the same Request.
+struct Request {
+    std::string cuda;
+    StringMap components;  // each with its version, or ""
+    bool deps = true;
+    std::set<std::string> consumers;    // --for REQUIREMENT
+    std::set<fs::path> consumer_files;  // --for FILE
+    std::set<std::string> with;
+    ImageName base;
+    std::set<Platform> platforms;  // the host's where empty
+    Compression compression;
+    const Format* format = &oci_format;
+    ConfigOverrides config;
+
+    // The one reader of each setting, whether it comes from an option, a spec or a lock. `key` is a spec's, and the
+    // values replace what was set, except in `env` and `labels`. Relative paths start at `folder`.
+    void set(const std::string& key, const Strings& values, const fs::path& folder);
+    // What differs from the defaults, as set() takes it.
+    std::map<std::string, Strings> settings(const fs::path& folder) const;
+};
+
+// Where an image goes.
+struct Outputs {
+    Strings tags;
+    bool push = false;
+    bool load = false;
+    fs::path path;
+};
+
+struct ImageSpec {
+    std::string name;
+    Request request;
+    Outputs outputs;
+};
+
+// A user's TOML spec: one image, or one to each [[image]] table with the top-level keys as their defaults.
+std::vector<ImageSpec> read_spec(const fs::path& file);
+
+}  // namespace cudalayer

@@ -1,0 +1,239 @@
+#include "builder/store/package.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_download_size = 64'000'000'000;
+// Nearer than this, waiting for the download is quicker than another request.
+constexpr std::uint64_t worth_a_request = 2'000'000;
+
+// The first byte and the file's size, from "bytes FIRST-LAST/SIZE" or else from Content-Length.
+std::pair<std::uint64_t, std::optional<std::uint64_t>> extent_of(const http::Response& response) {
+    if (response.status != 206) return {0, parse_number(response.header("content-length"))};
+    const auto words = split(response.header("content-range"), " -/");
+    if (words.size() != 4 || !parse_number(words[1]))
+        throw Error("{} sent a malformed Content-Range", response.url.safe());
+    return {parse_number(words[1]).value_or(0), parse_number(words[3])};
+}
+
+}  // namespace
+
+std::optional<std::string> Remote::range(std::uint64_t offset, std::uint64_t length) const {
+    std::string bytes;
+    CallSink bounded([&](std::string_view more) {
+        bytes += more;
+        if (bytes.size() > length) throw Error("the server sent more than the range asked for");
+    });
+    get({.headers = {fmt::format("Range: bytes={}-{}", offset, offset + length - 1)},
+         .receive = [&](const http::Response& reply) {
+             return reply.status == 206 && extent_of(reply).first == offset ? &bounded : nullptr;
+         }});
+    return bytes.size() == length ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+Package::Package(Pin pin, std::shared_ptr<Readable> bytes) : pin_(std::move(pin)) {
+    start([this, bytes = std::move(bytes)] { hash_whole(bytes); });
+}
+
+Package::Package(Pin pin, const fs::path& cached, const fs::path& lock, std::function<Remote()> locate,
+                 http::Client& client)
+    : pin_(std::move(pin)) {
+    start([=, this, &client, locate = std::move(locate)] {
+        if (!fs::exists(cached)) {
+            const FileLock held(File(lock, File::Mode::Create).path());
+            if (!fs::exists(cached)) {
+                remote_ = locate();
+                const auto file = std::make_shared<File>(cached.string() + ".part", File::Mode::Create);
+                try {
+                    download(file, client);
+                    return fs::rename(file->path(), cached);
+                } catch (...) {
+                    fs::remove(file->path());
+                    throw;
+                }
+            }
+        }
+        hash_cached(cached);
+    });
+}
+
+void Package::start(std::function<void()> work) {
+    task_.emplace([this, work = std::move(work)] {
+        try {
+            work();
+        } catch (...) {
+            publish([&] { error_ = std::current_exception(); });
+        }
+        publish([&] { done_ = true; });
+    });
+}
+
+void Package::publish(const std::function<void()>& change) {
+    const std::lock_guard lock(mutex_);
+    change();
+    changed_.notify_all();
+}
+
+template <class Ready>
+void Package::wait(std::unique_lock<std::mutex>& lock, Ready ready) {
+    wait_until(changed_, lock, [&] { return done_ || ready(); });
+    if (!error_) return;
+    try {
+        std::rethrow_exception(error_);
+    } catch (const Error& error) {
+        throw Error(error);  // a copy, since callers add their context to it
+    }
+}
+
+void Package::check(const BlobId& found) const {
+    if (found.digest != pin_.sha256) {
+        throw Error("its hash is wrong: {} is pinned, but the file has {}", pin_.sha256.str(), found.digest.str())
+            .hint("the file was damaged or replaced at its source or on the way; nothing made from it was kept")
+            .as(Error::Kind::Damaged);
+    }
+}
+
+void Package::hash_whole(const std::shared_ptr<Readable>& bytes) {
+    const auto size = bytes->size();
+    publish([&] {
+        bytes_ = bytes;
+        size_ = available_ = size;
+    });
+    HashSink hash;
+    bytes->copy(0, size, hash);
+    check(hash.finish());
+}
+
+void Package::hash_cached(const fs::path& path) {
+    std::error_code ignored;
+    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);  // `cache prune` goes by it
+    try {
+        hash_whole(std::make_shared<File>(path));
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Cancelled) throw;
+        fs::remove(path, ignored);
+        throw Error("its copy in the cache was damaged: {}", error.what()).as(Error::Kind::Stale);
+    }
+}
+
+void Package::download(const std::shared_ptr<File>& file, http::Client& client) {
+    HashSink hash(file.get());
+    std::optional<std::uint64_t> total;
+    std::uint64_t repeated = 0;  // a server without ranges starts again from the top
+    CallSink body([&](std::string_view bytes) {
+        const auto skipped = std::min<std::uint64_t>(repeated, bytes.size());
+        repeated -= skipped;
+        hash.write(bytes.substr(skipped));
+        if (hash.size() > total.value_or(max_download_size))
+            throw Error("the server sends more bytes than the file can have");
+        publish([&] { available_ = hash.size(); });
+    });
+    const auto receive = [&](const http::Response& response) {
+        const auto [first, size] = extent_of(response);
+        if (!total) total = pin_.size > 0 ? pin_.size : size;
+        if (size && size != total) {
+            throw Error("its hash cannot match: {} bytes are pinned, but {} has {}", *total, response.url.safe(),
+                        *size);
+        }
+        if (total > max_download_size) throw Error("it is over the limit of {}", human_size(max_download_size));
+        if (first > hash.size()) throw Error("{} resumed at the wrong byte", response.url.safe());
+        repeated = hash.size() - first;
+        publish([&] {
+            bytes_ = file;
+            size_ = total;
+        });
+        return &body;
+    };
+    for (http::Backoff backoff(client); hash.size() != total;) {
+        const auto before = hash.size();
+        try {
+            const auto response =
+                remote_->get({.headers = before > 0 ? Strings{fmt::format("Range: bytes={}-", before)} : Strings(),
+                              .receive = receive});
+            if (backoff.again(response)) continue;
+            if (!response.ok()) throw remote_->explain(response);
+            if (!total) total = hash.size();
+            if (hash.size() != total)
+                throw Error("{} closed the connection", response.url.safe()).as(Error::Kind::Transient);
+        } catch (Error& error) {
+            if (error.kind() == Error::Kind::Transient && hash.size() > 0)
+                error.add_context("the download was cut off after " + human_size(hash.size()));
+            if (hash.size() >= before + chunk_size) backoff.reset();
+            backoff.after(error);
+        }
+    }
+    check(hash.finish());
+    publish([&] { size_ = total; });
+}
+
+std::uint64_t Package::size() {
+    std::unique_lock lock(mutex_);
+    wait(lock, [&] { return size_.has_value(); });
+    return size_.value_or(0);
+}
+
+void Package::fetch_tail(std::uint64_t offset, std::uint64_t size) {
+    offset = std::min(offset, size - std::min<std::uint64_t>(size, chunk_size));
+    std::optional<std::string> more;
+    try {
+        more = remote_->range(offset, size - tail_.size() - offset);
+    } catch (const Error&) {
+        check_cancelled();  // else the download brings these bytes anyway
+    }
+    ranges_ = more.has_value();
+    tail_.insert(0, more.value_or(""));
+}
+
+void Package::read_into(std::uint64_t offset, std::span<char> out) {
+    const auto total = size();
+    if (offset > total || out.size() > total - offset) throw Error("the file ends too early");
+    const auto end = offset + out.size();
+    std::unique_lock lock(mutex_);
+    if (const auto tail_start = total - tail_.size();
+        ranges_ && offset > available_ + worth_a_request && offset < tail_start && end >= tail_start) {
+        lock.unlock();
+        fetch_tail(offset, total);
+        lock.lock();
+    }
+    if (const auto tail_start = total - tail_.size(); offset >= tail_start) {
+        tail_.copy(out.data(), out.size(), offset - tail_start);
+        return;
+    }
+    wait(lock, [&] { return available_ >= end; });
+    const auto bytes = bytes_;
+    lock.unlock();
+    bytes->read_into(offset, out);
+}
+
+void Package::confirm() {
+    std::unique_lock lock(mutex_);
+    wait(lock, [] { return false; });
+    if (!tail_.empty() && bytes_->read(available_ - tail_.size(), tail_.size()) != tail_) {
+        throw Error("the server's ranged reply differed from the file").as(Error::Kind::Stale);
+    }
+}
+
+void Package::use(Sink& out, const std::function<void(Sink&)>& work) {
+    bool writing = false;
+    CallSink watched([&](std::string_view bytes) {
+        writing = true;
+        out.write(bytes);
+        writing = false;
+    });
+    try {
+        work(watched);
+    } catch (Error& error) {
+        if (writing || error.kind() == Error::Kind::Cancelled) throw;
+        within(pin_.name(), [&] { confirm(); });
+        error.add_context(pin_.name());
+        throw;
+    }
+    within(pin_.name(), [&] { confirm(); });
+}
+
+void Package::use(const std::function<void()>& work) {
+    NullSink nowhere;
+    use(nowhere, [&](Sink& /*out*/) { work(); });
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <string>
+#include <utility>
+
+namespace cudalayer {
+
+// The one exception type. It gains context on the way up and is rendered once, in main.
+class Error : public std::exception {
+public:
+    enum class Kind {
+        Failure,
+        Usage,      // the user's arguments, spec or lock
+        Transient,  // the same request may work a moment later
+        Stale,      // a damaged cache entry was dropped, so doing the work again fetches it anew
+        Damaged,    // bytes do not match their digest
+        Cancelled,
+    };
+
+    template <class... Args>
+    explicit Error(fmt::format_string<Args...> format, Args&&... args)
+        : message_(fmt::format(format, std::forward<Args>(args)...)) {}
+
+    template <class... Args>
+    Error&& hint(fmt::format_string<Args...> format, Args&&... args) && {
+        hint_ = fmt::format(format, std::forward<Args>(args)...);
+        return std::move(*this);
+    }
+    Error&& as(Kind kind) && {
+        kind_ = kind;
+        return std::move(*this);
+    }
+    Error&& usage() && { return std::move(*this).as(Kind::Usage); }
+    void add_context(const std::string& context) { message_ = context + ": " + message_; }
+
+    const char* what() const noexcept override { return message_.c_str(); }
+    const std::string& advice() const { return hint_; }
+    Kind kind() const { return kind_; }
+
+private:
+    std::string message_;
+    std::string hint_;
+    Kind kind_ = Kind::Failure;
+};
+
+// Runs `work`; an Error that leaves it names `context` first.
+template <class Work>
+decltype(auto) within(const std::string& context, Work&& work) {
+    try {
+        return work();
+    } catch (Error& error) {
+        error.add_context(context);
+        throw;
+    }
+}
+
+// Runs `work`, and once more if it met a damaged cache entry.
+template <class Work>
+decltype(auto) mending_cache(Work&& work) {
+    try {
+        return work();
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::Stale) throw;
+    }
+    return work();
+}
+
+}  // namespace cudalayer

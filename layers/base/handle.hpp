@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+namespace cudalayer {
+
+template <auto free_function>
+struct CallToFree {
+    void operator()(auto* pointer) const { free_function(pointer); }
+};
+
+// Owns a C library's handle.
+template <class Type, auto free_function>
+using Handle = std::unique_ptr<Type, CallToFree<free_function>>;
+
+// A base for types that stay where they were made, because others point at them.
+struct Pinned {
+    Pinned() = default;
+    Pinned(const Pinned&) = delete;
+    Pinned& operator=(const Pinned&) = delete;
+};
+
+}  // namespace cudalayer

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "layers/base/digest.hpp"
+#include "layers/base/error.hpp"
+#include "layers/base/json_fwd.hpp"
+
+namespace cudalayer {
+
+// Refuses nesting deeper than 64 levels. The error never quotes the text, which may hold a secret.
+Json parse_json(std::string_view text);
+// Sorted keys, two-space indent and a final newline.
+std::string pretty(const Json& value);
+
+// Parses `text` and hands it to `read`. A missing key or a wrong type becomes an Error that names `what`.
+template <class Read>
+auto read_json(const std::string& what, std::string_view text, Read&& read) {
+    return within(what, [&] {
+        try {
+            return read(parse_json(text));
+        } catch (const Json::exception& error) {
+            const std::string_view message = error.what();
+            throw Error("{}", message.substr(message.find("] ") + 2));
+        }
+    });
+}
+
+// The value of `key`, or an empty one where it is missing or null.
+template <class Type>
+Type optional_field(const Json& object, const char* key) {
+    const auto found = object.find(key);
+    return found == object.end() || found->is_null() ? Type() : found->template get<Type>();
+}
+
+inline void to_json(Json& json, const Digest& digest) { json = digest.str(); }
+inline void from_json(const Json& json, Digest& digest) { digest = Digest::parse(json.get<std::string>()); }
+
+}  // namespace cudalayer

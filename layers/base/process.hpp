@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "layers/base/file.hpp"
+#include "layers/base/text.hpp"
+
+namespace cudalayer {
+
+// A program from PATH, started with no shell. Bytes written here are its input. Dropping it unfinished kills it.
+class Process final : public Sink {
+public:
+    struct Result {
+        bool ok = false;
+        std::string output;
+        std::string errors;
+    };
+
+    explicit Process(Strings command);
+    ~Process() override;
+    // Input that the program no longer reads is dropped; its result then says why.
+    void write(std::string_view bytes) override;
+    Result finish();
+
+private:
+    File output_;
+    File errors_;
+    int input_ = -1;
+    pid_t id_ = 0;
+};
+
+}  // namespace cudalayer

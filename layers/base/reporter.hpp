@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "layers/base/handle.hpp"
+
+namespace cudalayer {
+
+// Where the engine reports what it does, from any thread. This base class keeps quiet.
+class Reporter : Pinned {
+public:
+    virtual ~Reporter() = default;
+    virtual void warning(const std::string& /*text*/) {}
+    virtual void notice(const std::string& /*text*/) {}
+    virtual void detail(const std::string& /*text*/) {}
+    // `total` is 0 where it is not known.
+    virtual void progress(const std::string& /*job*/, std::uint64_t /*done*/, std::uint64_t /*total*/) {}
+    virtual void finished(const std::string& /*job*/) {}
+};
+
+}  // namespace cudalayer

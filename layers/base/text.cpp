@@ -1,0 +1,147 @@
+#include "layers/base/text.hpp"
+
+#include <fnmatch.h>
+#include <openssl/evp.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <numeric>
+
+#include "layers/base/error.hpp"
+
+namespace cudalayer {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char c : a) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t j = 1; j <= b.size(); ++j) {
+            const auto best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c == b[j - 1] ? 0 : 1)});
+            diagonal = std::exchange(row[j], best);
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+bool is_ascii(std::string_view text) {
+    return std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
+}
+
+bool is_word(std::string_view text, std::string_view also) {
+    return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) { return is_alnum(c) || has(also, c); });
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blank = " \t\r\n";
+    const auto first = text.find_first_not_of(blank);
+    if (first == std::string_view::npos) return "";
+    return text.substr(first, text.find_last_not_of(blank) - first + 1);
+}
+
+std::string lower(std::string_view text) {
+    std::string result(text);
+    for (char& c : result) {
+        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    }
+    return result;
+}
+
+std::string replace_all(std::string text, std::string_view from, std::string_view to) {
+    for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+        text.replace(at, from.size(), to);
+    }
+    return text;
+}
+
+Strings split(std::string_view text, std::string_view separators) {
+    Strings parts;
+    while (!text.empty()) {
+        const auto end = std::min(text.find_first_of(separators), text.size());
+        if (const auto part = trim(text.substr(0, end)); !part.empty()) parts.emplace_back(part);
+        text.remove_prefix(std::min(end + 1, text.size()));
+    }
+    return parts;
+}
+
+std::pair<std::string, std::string> cut(std::string_view text, std::string_view separator) {
+    const auto at = text.find(separator);
+    if (at == std::string_view::npos) return {std::string(text), ""};
+    return {std::string(text.substr(0, at)), std::string(text.substr(at + separator.size()))};
+}
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool matches_any(const std::string& name, const Strings& globs) {
+    return std::any_of(globs.begin(), globs.end(),
+                       [&](const std::string& glob) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view digits, int base) {
+    std::uint64_t value = 0;
+    const auto* end = digits.data() + digits.size();
+    const auto result = std::from_chars(digits.data(), end, value, base);
+    if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+    return value;
+}
+
+std::string human_size(std::uint64_t bytes) {
+    const auto value = static_cast<double>(bytes);
+    if (value >= 999.95e6) return fmt::format("{:.2f} GB", value / 1e9);
+    if (value >= 999.5e3) return fmt::format("{:.1f} MB", value / 1e6);
+    if (value >= 1e3) return fmt::format("{:.0f} kB", value / 1e3);
+    return fmt::format("{} B", bytes);
+}
+
+std::string suggest(std::string_view typed, const Strings& choices) {
+    const auto word = lower(typed.substr(0, 100));
+    std::size_t best = word.size() / 3 + 1;
+    Strings nearest;
+    for (const auto& choice : choices) {
+        const auto distance = edit_distance(word, lower(choice));
+        if (distance < best) nearest.clear();
+        if (distance <= best) nearest.push_back(choice);
+        best = std::min(best, distance);
+    }
+    if (nearest.empty() || nearest.size() > 3) return "choose from " + join(choices);
+    return "did you mean '" + join(nearest, "' or '") + "'?";
+}
+
+std::string base64_encode(std::string_view bytes) {
+    std::string text((bytes.size() + 2) / 3 * 4, '\0');
+    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
+                    static_cast<int>(bytes.size()));
+    return text;
+}
+
+std::optional<std::string> base64_decode(std::string_view text) {
+    std::string bytes(text.size(), '\0');
+    const int size =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+    const auto padding = std::count(text.begin(), text.end(), '=');
+    if (size < padding) return std::nullopt;
+    bytes.resize(size - padding);
+    return bytes;
+}
+
+std::uint64_t read_le(std::string_view bytes, std::size_t offset, std::size_t width) {
+    if (offset > bytes.size() || width > bytes.size() - offset) throw Error("the data ends too early");
+    std::uint64_t value = 0;
+    for (auto i = width; i-- > 0;) value = value << 8 | static_cast<unsigned char>(bytes[offset + i]);
+    return value;
+}
+
+void append_le(std::string& bytes, std::uint64_t value, std::size_t width) {
+    for (; width > 0; --width, value >>= 8) bytes += static_cast<char>(value & 0xff);
+}
+
+std::string environment(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value != nullptr ? value : "";
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace cudalayer {
+
+using Strings = std::vector<std::string>;
+
+// ASCII only, whatever the locale.
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_alnum(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_control(char c) { return (c >= 0 && c < ' ') || c == '\x7f'; }
+bool is_ascii(std::string_view text);
+// True for a non-empty run of letters, digits and the characters of `also`.
+bool is_word(std::string_view text, std::string_view also = "");
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+// The parts between any of `separators`, trimmed, without the empty ones.
+Strings split(std::string_view text, std::string_view separators);
+// What stands before and after the first `separator`; all and nothing where there is none.
+std::pair<std::string, std::string> cut(std::string_view text, std::string_view separator);
+bool contains(std::string_view text, std::string_view part);
+bool matches_any(const std::string& name, const Strings& globs);
+std::optional<std::uint64_t> parse_number(std::string_view digits, int base = 10);
+
+template <class Range>
+std::string join(const Range& parts, std::string_view separator = ", ") {
+    std::string text;
+    std::string_view gap;
+    for (const auto& part : parts) text.append(std::exchange(gap, separator)).append(part);
+    return text;
+}
+
+template <class Range, class Value>
+bool has(const Range& range, const Value& value) {
+    return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+// Decimal units, as registries and package indexes show them.
+std::string human_size(std::uint64_t bytes);
+// "did you mean 'x'?" where one choice is close to `typed`, else the list of choices.
+std::string suggest(std::string_view typed, const Strings& choices);
+
+std::string base64_encode(std::string_view bytes);
+std::optional<std::string> base64_decode(std::string_view text);
+
+// Little-endian integers, as zip, gzip, ELF and the loader cache store them. Reading past the end is an Error.
+std::uint64_t read_le(std::string_view bytes, std::size_t offset, std::size_t width);
+void append_le(std::string& bytes, std::uint64_t value, std::size_t width);
+
+// An environment variable; empty where it is not set.
+std::string environment(const std::string& name);
+
+}  // namespace cudalayer

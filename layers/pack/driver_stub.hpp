@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "layers/oci/platform.hpp"
+
+namespace cudalayer {
+
+// A libcuda.so that names every function of `cuda_h`, for `-lcuda` where there is no driver.
+// It has sections, which linkers read, but no segments, so the loader refuses it under any name.
+std::string driver_stub(std::string_view cuda_h, const Platform& platform);
+
+}  // namespace cudalayer

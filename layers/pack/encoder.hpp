@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "layers/base/digest.hpp"
+#include "layers/wheel/inflate.hpp"
+
+namespace cudalayer {
+
+struct Compression {
+    static constexpr int default_zstd_level = 3;
+    int zstd_level = 0;  // 0 is the spliced gzip
+
+    // "gzip", "zstd" or "zstd:LEVEL".
+    static Compression parse(std::string_view text);
+    std::string str() const;
+    bool is_zstd() const { return zstd_level != 0; }
+};
+
+// The seams of a wheel's large members, by member name.
+using Seams = std::map<std::string, Seam>;
+
+// Compresses a tar that arrives as plain bytes and zip members.
+class Encoder : public Sink {
+public:
+    virtual void write_member(const Zip& zip, const ZipMember& member) = 0;
+    virtual void finish(std::string_view last_bytes) = 0;
+};
+
+// One gzip member that reuses each zip member's deflate bytes; docs/formats.md describes it. The tar goes to `tar`.
+// Large members' seams are added to `seams`. A member whose seam is already there is copied without being inflated
+// and is then missing from `tar`, so the caller must know the blob's digest and check it.
+std::unique_ptr<Encoder> spliced_gzip(Sink& blob, Sink& tar, Seams& seams);
+
+// The bytes depend on the level and on libzstd's version, but not on `threads`.
+std::unique_ptr<Encoder> zstd_encoder(Sink& blob, Sink& tar, int level, unsigned threads);
+std::string zstd_version();
+
+}  // namespace cudalayer

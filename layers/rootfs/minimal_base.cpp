@@ -1,0 +1,111 @@
+#include "layers/rootfs/minimal_base.hpp"
+
+#include "layers/base/error.hpp"
+#include "layers/wheel/requirement.hpp"
+
+namespace cudalayer {
+namespace {
+
+// The applets of Debian's busybox that scripts expect. Asking busybox would mean running a foreign CPU's program.
+constexpr std::string_view applets =
+    "[ [[ ar arch ash awk base64 basename bc bunzip2 bzcat bzip2 cal cat chgrp chmod chown chroot clear cmp cp cpio "
+    "cut "
+    "date dc dd df diff dirname dmesg dos2unix du echo ed egrep env expand expr factor fallocate false fgrep find fold "
+    "free getopt grep groups gunzip gzip head hexdump hostid hostname id ifconfig install ionice ip kill killall less "
+    "link ln logger logname ls lzcat md5sum mkdir mkfifo mknod mktemp more mount mv nc netstat nl nologin nproc "
+    "nsenter "
+    "nslookup od paste patch pidof ping printf ps pwd readlink realpath renice reset rev rm rmdir run-parts sed seq "
+    "setpriv setsid sh sha1sum sha256sum sha512sum shred shuf sleep sort ssl_client stat strings stty su sync sysctl "
+    "tac "
+    "tail tar taskset tee test time timeout top touch tr true truncate tty umount uname unexpand uniq unlink unshare "
+    "unxz unzip uptime usleep vi watch wc wget which who whoami xargs xxd xz xzcat yes zcat";
+
+constexpr std::uint64_t nonroot = 65532;
+
+// The main licence in each package's copyright file.
+std::string licence_of(const std::string& package) {
+    const std::map<std::string, std::string> licences = {
+        {"base-files", "GPL-2.0-or-later"},
+        {"busybox", "GPL-2.0-only"},
+        {"ca-certificates", "MPL-2.0 AND GPL-2.0-or-later"},
+        {"gcc-14-base", "GPL-3.0-or-later"},
+        {"libc-bin", "LGPL-2.1-or-later AND GPL-2.0-or-later"},
+        {"libc6", "LGPL-2.1-or-later"},
+        {"libgcc-s1", "GPL-3.0-or-later WITH GCC-exception-3.1"},
+        {"libstdc++6", "GPL-3.0-or-later WITH GCC-exception-3.1"},
+        {"netbase", "GPL-2.0-only"},
+        {"zlib1g", "Zlib"},
+    };
+    return licences.contains(package) ? licences.at(package) : "NOASSERTION";
+}
+
+bool is_kept(const std::string& path) {
+    if (path.starts_with("usr/share/")) {
+        return name_of(path) == "copyright" || parent_of(path) == "usr/share/doc" ||
+               path.starts_with("usr/share/common-licenses/");
+    }
+    if (path.starts_with("usr/bin/") || path.starts_with("usr/sbin/")) {
+        return has(Strings{"busybox", "getconf", "getent", "ld.so", "ldconfig", "ldd", "locale"}, name_of(path));
+    }
+    return !contains(path, "/gconv") && !path.starts_with("etc/update-motd.d");
+}
+
+Tree unpack(std::string tar) {
+    MemoryBytes bytes(std::move(tar));
+    Filesystem files;
+    files.apply(bytes, [](const ArchiveReader::Entry& /*entry*/, ArchiveReader& reader) { return reader.read(); });
+    return files.tree();
+}
+
+}  // namespace
+
+void MinimalBase::add_package(const Pin& pin, Readable& deb) {
+    ArchiveReader reader(deb);
+    while (const auto part = reader.next()) {
+        if (part->path.starts_with("data.tar")) unpacked_.merge(unpack(reader.read()));
+        if (!part->path.starts_with("control.tar")) continue;
+        const auto control = unpack(reader.read())["control"].data;
+        const auto field = [&](std::string_view name) { return join(metadata_field(control, name)); };
+        const auto name = field("Package");
+        if (!is_word(name, "+-.")) throw Error("it has no control file");
+        packages_.push_back({name, field("Version"), field("Architecture"), licence_of(name), pin.sha256.hex()});
+        unpacked_["var/lib/dpkg/status.d/" + name] = Node::file(control);
+    }
+}
+
+Tree MinimalBase::files() const {
+    Tree tree;
+    std::string certificates;
+    for (const auto& [path, node] : unpacked_) {
+        if (is_kept(path)) tree[path] = node;
+        if (path.starts_with("usr/share/ca-certificates/mozilla/"))
+            certificates.append(trim(node.data)).push_back('\n');
+    }
+    const auto packaged = [&](const std::string& path) {
+        const auto found = unpacked_.find(path);
+        if (found == unpacked_.end()) throw Error("the minimal base's packages lack /{}", path);
+        return found->second.data;
+    };
+    tree["usr/bin/ldd"] = Node::file("#!/bin/sh\n" + cut(packaged("usr/bin/ldd"), "\n").second, 0755);
+    tree["etc/profile"] = Node::file(packaged("usr/share/base-files/profile"));
+    tree["etc/nsswitch.conf"] = Node::file(packaged("usr/share/libc-bin/nsswitch.conf"));
+    tree["etc/ssl/certs/ca-certificates.crt"] = Node::file(certificates);
+    tree["usr/lib/ssl/cert.pem"] = Node::link("/etc/ssl/certs/ca-certificates.crt");
+    tree["etc/passwd"] =
+        Node::file("root:x:0:0:root:/root:/bin/sh\nnonroot:x:65532:65532:nonroot:/home/nonroot:/bin/sh\n");
+    tree["etc/group"] = Node::file("root:x:0:\nnonroot:x:65532:\n");
+    tree["home/nonroot"] = {Node::Kind::Folder, 0700, "", nonroot, nonroot};
+    tree["tmp"] = Node::folder(01777);
+    for (const auto* folder : {"usr/local/bin", "usr/local/lib", "var/cache/ldconfig"}) tree[folder] = Node::folder();
+    for (const auto& applet : split(applets, " ")) tree.emplace("usr/bin/" + applet, Node::link("busybox"));
+    add_parents(tree);
+    return tree;
+}
+
+BaseFacts MinimalBase::facts(const Platform& platform) const {
+    auto facts = scan_base(Filesystem(files()), platform, "");
+    facts.packages = packages_;
+    return facts;
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "layers/oci/platform.hpp"
+
+namespace cudalayer {
+
+// The CPython installation that wheels and markers are judged for.
+struct PythonTarget {
+    Platform platform;
+    std::string python = "3.12";
+};
+
+// Evaluates a PEP 508 marker while `extra` is being installed. An empty marker holds.
+bool marker_holds(std::string_view marker, const PythonTarget& target, std::string_view extra = "");
+
+}  // namespace cudalayer

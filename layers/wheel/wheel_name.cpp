@@ -1,0 +1,60 @@
+#include "layers/wheel/wheel_name.hpp"
+
+#include "layers/base/error.hpp"
+#include "layers/wheel/requirement.hpp"
+
+namespace cudalayer {
+namespace {
+
+std::optional<std::uint64_t> level_of(const std::string& tag, const Platform& platform) {
+    if (tag == "any") return 0;
+    if (platform.is_windows()) return tag == "win_amd64" ? std::optional(0) : std::nullopt;
+    const auto cpu = "_" + platform.machine();
+    if (!tag.ends_with(cpu)) return std::nullopt;
+    const auto system = tag.substr(0, tag.size() - cpu.size());
+    if (system == "linux") return 0;
+    if (system == "manylinux1") return 5;
+    if (system == "manylinux2010") return 12;
+    if (system == "manylinux2014") return 17;
+    return parse_number(cut(system, "manylinux_2_").second);
+}
+
+}  // namespace
+
+std::optional<WheelName> WheelName::try_parse(std::string_view file) {
+    if (!file.ends_with(".whl") || !is_word(file, "._-+!")) return std::nullopt;
+    const auto parts = split(file.substr(0, file.size() - 4), "-");
+    const auto count = parts.size();
+    if (count != 5 && count != 6) return std::nullopt;
+    const auto version = Version::try_parse(parts[1]);
+    if (!version) return std::nullopt;
+    return WheelName{normalise_name(parts[0]), *version, split(parts[count - 3], "."), split(parts[count - 2], "."),
+                     split(parts[count - 1], ".")};
+}
+
+WheelName WheelName::parse(std::string_view file) {
+    if (auto name = try_parse(file)) return *name;
+    throw Error("'{}' is not a wheel's file name", file);
+}
+
+std::optional<std::uint64_t> WheelName::glibc_level(const Platform& platform) const {
+    std::optional<std::uint64_t> lowest;
+    for (const auto& tag : platforms) {
+        if (const auto level = level_of(tag, platform)) lowest = std::min(*level, lowest.value_or(*level));
+    }
+    return lowest;
+}
+
+bool WheelName::suits(const PythonTarget& target) const {
+    const auto minor = Version::parse(target.python).part(1);
+    const auto runs = [&](const std::string& tag) {
+        if (tag == "py3") return true;
+        if (!tag.starts_with("py3") && !tag.starts_with("cp3")) return false;
+        const auto wanted = parse_number(tag.substr(3)).value_or(UINT64_MAX);
+        if (tag.starts_with("py") || has(abis, "abi3")) return wanted <= minor;
+        return wanted == minor && (has(abis, tag) || has(abis, "none"));
+    };
+    return glibc_level(target.platform) && std::any_of(pythons.begin(), pythons.end(), runs);
+}
+
+}  // namespace cudalayer
