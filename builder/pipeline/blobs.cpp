@@ -74,8 +74,10 @@ void Delivery::deliver(const std::vector<Blob*>& blobs) {
         for (const auto& destination : destinations_) destination->check();
     }
     parallel_for(work.size(), parallel_questions, [&](std::size_t i) { borrow(*work[i]); });
-    // The largest is the critical path, so it starts first.
-    std::stable_sort(work.begin(), work.end(), [](const Blob* a, const Blob* b) { return a->weight > b->weight; });
+    // The largest is the critical path, so it starts first. So does one of unknown size; cuDNN's layer is near the top.
+    const auto rank = [](const Blob* blob) { return std::pair(blob->weight == 0, blob->weight); };
+    std::reverse(work.begin(), work.end());
+    std::stable_sort(work.begin(), work.end(), [&](const Blob* a, const Blob* b) { return rank(a) > rank(b); });
     parallel_for(work.size(), services_.jobs, [&](std::size_t i) { send(*work[i]); });
 }
 

@@ -96,9 +96,8 @@ void Stack::add_component(std::size_t index, bool repack) {
         check_against_lock(layer.label(), layer.record, known->record, compression.is_zstd());
         layer.record = known->record;
     }
-    Blob blob{.label = layer.label(),
-              .produce = [this, index](Sink& out) { return make_component(index, out); },
-              .weight = layer.wheel.size};
+    auto& blob = blobs_.emplace_back(Blob{.label = layer.label(), .weight = layer.wheel.size});
+    blob.produce = [this, index, &blob](Sink& out) { return make_component(index, blob, out); };
     if (layer.record) {
         blob.id = layer.record->blob;
         blob.weight = blob.id->size;
@@ -108,10 +107,9 @@ void Stack::add_component(std::size_t index, bool repack) {
         blob.download = std::max<std::uint64_t>(layer.wheel.size, 1);
         blob.locate = [this, &layer] { services_.index.locate(layer.wheel); };
     }
-    blobs_.push_back(std::move(blob));
 }
 
-BlobId Stack::make_component(std::size_t index, Sink& out) {
+BlobId Stack::make_component(std::size_t index, Blob& blob, Sink& out) {
     auto& layer = locked_.layers[index];
     auto& known = packed_[index];
     const auto compression = image_.request.compression;
@@ -119,7 +117,10 @@ BlobId Stack::make_component(std::size_t index, Sink& out) {
     const PackOptions options{compression, std::min(services_.jobs, std::thread::hardware_concurrency()),
                               known ? &*known : nullptr, [&] { wheel->confirm(); }};
     PackedLayer packed;
-    wheel->use(out, [&](Sink& sink) { packed = pack_wheel(*wheel, layer.recipe, options, sink); });
+    wheel->use(out, [&](Sink& sink) {
+        if (blob.weight == 0) blob.weight = wheel->size();
+        packed = pack_wheel(*wheel, layer.recipe, options, sink);
+    });
     if (!known) remember_layer(services_, layer, compression, packed);
     check_against_lock(layer.label(), layer.record, packed.record, compression.is_zstd());
     layer.record = packed.record;

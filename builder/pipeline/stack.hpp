@@ -28,7 +28,7 @@ private:
     void add_base_image();
     void add_component(std::size_t index, bool repack);
     BlobId make_minimal_base(Sink& out);
-    BlobId make_component(std::size_t index, Sink& out);
+    BlobId make_component(std::size_t index, Blob& blob, Sink& out);
 
     Services& services_;
     const LockedImage& image_;

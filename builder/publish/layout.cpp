@@ -86,20 +86,22 @@ private:
         });
     }
 
-    // Tools find an image in a layout by its bare tag, so each tag stands once.
+    // Tools find an image in a layout by its bare tag. Where another repository's image has that, the whole name
+    // serves.
     std::string merged_index() const {
         auto index = read_index();
         auto entries = optional_field<std::vector<Json>>(index, "manifests");
         for (const auto& name : names_) {
+            auto ours = named_entry(root_, name);
             std::erase_if(entries, [&](const Json& json) {
-                auto entry = json.get<Descriptor>();
-                const auto& other = entry.annotations[layout::name_annotation];
-                if (entry.annotations[layout::tag_annotation] != name.tag) return false;
-                if (other.empty() || other == name.str() || entry.blob.digest == root_.digest()) return true;
-                throw Error("in {}, the tag {} belongs to {}", folder_.string(), name.tag, other)
-                    .hint("choose another tag or another folder");
+                auto notes = json.get<Descriptor>().annotations;
+                const auto& owner = notes[layout::name_annotation];
+                if (owner == name.str()) return true;
+                if (notes[layout::tag_annotation] != name.tag) return false;
+                if (!owner.empty()) ours.annotations[layout::tag_annotation] = name.familiar();
+                return owner.empty();
             });
-            entries.emplace_back(named_entry(root_, name));
+            entries.emplace_back(ours);
         }
         index["manifests"] = entries;
         return index.dump();

@@ -65,9 +65,11 @@ ImageName ImageName::parse(std::string_view text, const fs::path& folder) {
     const auto [scheme, rest] = cut(text, ":");
     if (lower(scheme) == "archive") return {Kind::Archive, full_path(folder / rest)};
     if (lower(scheme) == "oci") {
-        const bool tagged = contains(name_of(rest), ":") && !fs::exists(folder / rest);
-        const auto colon = tagged ? rest.rfind(':') : rest.size();
-        return {Kind::Layout, full_path(folder / rest.substr(0, colon)), tagged ? rest.substr(colon + 1) : ""};
+        // Both the folder and the tag may hold a colon.
+        auto colon = rest.size();
+        while (contains(rest.substr(0, colon), ":") && !fs::exists(folder / rest.substr(0, colon)))
+            colon = rest.rfind(':', colon - 1);
+        return {Kind::Layout, full_path(folder / rest.substr(0, colon)), rest.substr(std::min(colon + 1, rest.size()))};
     }
     // No one means Docker Hub by these.
     if (text.ends_with(".tar") || text.ends_with(".tar.gz")) return {Kind::Archive, full_path(folder / text)};

@@ -87,7 +87,8 @@ Tree MinimalBase::files() const {
         return found->second.data;
     };
     tree["usr/bin/ldd"] = Node::file("#!/bin/sh\n" + cut(packaged("usr/bin/ldd"), "\n").second, 0755);
-    tree["etc/profile"] = Node::file(packaged("usr/share/base-files/profile"));
+    // Debian's own needs an option of run-parts that busybox lacks.
+    tree["etc/profile"] = Node::file("for file in /etc/profile.d/*.sh; do\n    . \"$file\"\ndone\nunset file\n");
     tree["etc/nsswitch.conf"] = Node::file(packaged("usr/share/libc-bin/nsswitch.conf"));
     tree["etc/ssl/certs/ca-certificates.crt"] = Node::file(certificates);
     tree["usr/lib/ssl/cert.pem"] = Node::link("/etc/ssl/certs/ca-certificates.crt");

@@ -1,0 +1,61 @@
+"""Real wheels and real Debian bases, fetched by name with pip and apt."""
+
+import hashlib
+import sys
+import tomllib
+
+from .images import write_layout
+from .system import KEPT, ROOT, run
+
+WHEELS = KEPT / "wheels"
+BASES = {
+    "python": "python3-pip,python3-venv,r-base-core",
+    "tools": "r-base-core,make,g++,cmake,pocl-opencl-icd,default-jdk-headless",
+}
+
+
+def pins(toolkit):
+    return tomllib.loads((ROOT / f"specs/toolkits/{toolkit}.toml").read_text())["pins"]
+
+
+def download(*requirements, options=("--no-deps",)):
+    run(sys.executable, "-m", "pip", "download", "--no-cache-dir", "--only-binary=:all:", "-d", WHEELS, *options, *requirements)
+
+
+def fetch(toolkit, components, platform="linux-amd64"):
+    """The paths of a toolkit's pinned wheels, by component."""
+    paths = {}
+    for name in components.split(","):
+        paths[name] = WHEELS / pins(toolkit)[name][platform]["file"]
+        project, version, *_, tags = paths[name].stem.split("-")
+        if not paths[name].exists():
+            download(f"{project}=={version}", options=["--no-deps", "--platform", tags.split(".")[0]])
+    return paths
+
+
+def fetch_with_dependencies(*requirements):
+    """For the bases' Python."""
+    done = KEPT / ("fetched-" + hashlib.sha256(" ".join(requirements).encode()).hexdigest()[:12])
+    if not done.exists():
+        download(*requirements, options=["--python-version", "3.11", "--find-links", WHEELS])
+        done.touch()
+
+
+def debian():
+    """A folder with the minimal base's packages as apt gives them today, and their pins."""
+    folder = KEPT / "debian"
+    if not (folder / "minimal.toml").exists():
+        run(ROOT / "ci/debian-packages", folder)
+    return folder
+
+
+def base(name):
+    """A layout with Debian 12 and the packages of BASES[name]."""
+    layout = KEPT / f"base-{name}-{hashlib.sha256(BASES[name].encode()).hexdigest()[:8]}"
+    if not (layout / "index.json").exists():
+        tar = KEPT / "base.tar"
+        docs = "--dpkgopt=path-exclude=/usr/share/doc/*"
+        run("mmdebstrap", "--variant=minbase", f"--include={BASES[name]}", docs, "bookworm", tar)
+        write_layout(layout, [tar.read_bytes()], {"config": {"Cmd": ["/bin/bash"]}})
+        tar.unlink()
+    return layout

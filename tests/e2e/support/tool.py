@@ -1,0 +1,56 @@
+import json
+import os
+import subprocess
+
+from .system import ROOT
+
+BINARY = os.environ.get("CUDALAYER_BINARY", str(ROOT / "build/test/cudalayer"))
+
+
+class Tool:
+    """Runs cudalayer in a folder and a home of its own, with none of this machine's settings."""
+
+    def __init__(self, folder, **env):
+        self.cwd, self.home, self.cache = folder / "work", folder / "home", folder / "home/.cache/cudalayer"
+        self.cwd.mkdir(parents=True)
+        self.home.mkdir()
+        self.binary = BINARY
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "PIP_CONFIG_FILE": "/dev/null", **env}
+        self.env |= {name: "exitcode=66" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
+
+    def start(self, *words, env=None, **options):
+        merged = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "errors": "replace"}
+        return subprocess.Popen([self.binary, *map(str, words)], cwd=self.cwd, env=merged, **pipes | options)
+
+    def __call__(self, *words, status=0, **options):
+        """Returns standard output, and keeps standard error in `said`."""
+        process = self.start(*words, **options)
+        out, self.said = process.communicate(timeout=900)
+        assert process.returncode == status, f"{words} ended with {process.returncode}:\n{out}{self.said}"
+        return out
+
+    def fails(self, *words, status=1, **options):
+        assert self(*words, status=status, **options) == ""
+        assert "error: " in self.said
+        return self.said
+
+    def refuses(self, *words, **options):
+        return self.fails(*words, status=2, **options)
+
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--json", **options))
+
+    def digest(self, *words, **options):
+        return self("build", *words, **options).splitlines()[0].rpartition("@")[2]
+
+    def plan(self, *words, **options):
+        """Each component's version."""
+        layers = self.json("plan", *words, **options)[0]["layers"]
+        return dict(layer["name"].split()[:2] for layer in layers if layer["why"])
+
+    def write(self, name, content):
+        path = self.cwd / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path

@@ -1,0 +1,125 @@
+"""Folders: install, path and env."""
+
+import json
+import random
+import time
+
+import pytest
+from support import toy
+from support.images import Layout
+from support.system import run, snapshot
+
+ODD = "my 'cuda' \"x\" $HOME \\ `é`"
+
+
+def install(tool, components, *words, **options):
+    tool("install", "12.1", "-c", components, "--prefix", "cuda", *words, **options)
+    return versions(tool)
+
+
+def versions(tool):
+    listed = json.loads((tool.cwd / "cuda/share/cudalayer/contents.json").read_text())["components"]
+    return {component["name"]: component["version"] for component in listed}
+
+
+def test_a_folder_holds_the_images_tree(tool, tmp_path):
+    tool("install", "12.1", "--prefix", "cuda", env={"CUDA_COMPONENTS": "runtime, cudnn"})
+    tool("build", "12.1", "-c", "runtime,cudnn", "--base", "scratch", "-o", "out")
+    folder = snapshot(tool.cwd / "cuda")
+    del folder["share/cudalayer/receipt.json"]
+    assert folder == snapshot(Layout(tool.cwd / "out").unpack(tmp_path / "root") / "usr/local/cuda")
+
+
+def test_a_rerun_adds_changes_and_mends(tool, index):
+    install(tool, "cudnn@9.2.0.82")
+    index.log.clear()
+    assert install(tool, "nccl") == {"nvrtc": "12.1.55", "cublas": "12.1.0.26", "cudnn": "9.2.0.82", "nccl": "2.18.1"}
+    assert len(index.downloads()) == 1
+    (tool.cwd / "cuda/include/nccl.h").unlink()
+    assert install(tool, "cudnn@9.10.2.21")["cudnn"] == "9.10.2.21"
+    assert (tool.cwd / "cuda/include/cudnn.h").read_text() == "// 9.10.2.21\n"
+    assert (tool.cwd / "cuda/include/nccl.h").exists()
+    assert install(tool, "runtime", "--exact") == {"runtime": "12.1.55"}
+    assert not list((tool.cwd / "cuda").rglob("*cudnn*"))
+
+
+def test_it_never_removes_what_it_did_not_write(tool):
+    mine = [tool.write("cuda/include/mine.h", "mine"), tool.write("cuda/include/nccl.h", "mine")]
+    install(tool, "cudnn")
+    mine.append(tool.write("cuda/include/cudnn.h", "mine"))
+    before = snapshot(tool.cwd)
+    for components, name in (("runtime,nccl", "nccl.h"), ("cudnn@9.10.2.21", "cudnn.h")):
+        assert f"include/{name} is in the way" in tool.fails("install", "12.1", "-c", components, "--prefix", "cuda")
+        assert snapshot(tool.cwd) == before
+    install(tool, "runtime", "--exact")
+    assert "left in place" in tool.said
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+def test_it_writes_through_no_link(tool):
+    tool.write("elsewhere/keep", "")
+    (tool.cwd / "cuda").mkdir()
+    (tool.cwd / "cuda/include").symlink_to("../elsewhere")
+    assert "is in the way" in tool.fails("install", "12.1", "-c", "runtime", "--prefix", "cuda")
+    assert list(snapshot(tool.cwd / "elsewhere")) == ["keep"]
+
+
+def test_a_killed_install_is_undone_by_the_next(tool, tmp_path):
+    for version in ("1", "2"):
+        headers = {f"nvidia/nccl/include/{n}/v{n % 2 and version}.h": version for n in range(1500)}
+        toy.write_component(tmp_path / "wheels", "nccl", version, extra=headers)
+    install(tool, "nccl@1")
+    before, dice, journal = snapshot(tool.cwd), random.Random(1), tool.cwd / "cuda/.cudalayer-install/journal"
+    interrupted = 0
+    for _ in range(4):
+        process = tool.start("install", "12.1", "-c", "nccl@2", "--prefix", "cuda")
+        while not journal.exists() and process.poll() is None:
+            time.sleep(0.001)
+        time.sleep(dice.random() * 0.05)
+        process.kill()
+        process.communicate()
+        if journal.exists():
+            interrupted += 1
+            tool.refuses("install", "12.1", "-c", "unknown", "--prefix", "cuda")
+        else:
+            install(tool, "nccl@1")
+        assert snapshot(tool.cwd) == before
+    assert interrupted
+
+
+def test_windows(tool):
+    tool("install", "12.1", "--prefix", "cuda", "--with", "r", env={"CUDA_PLATFORM": "windows-x64"})
+    assert "skipped, since they exist for Linux only: nccl" in tool.said
+    files = snapshot(tool.cwd / "cuda")
+    assert {"bin/cudart64_12.dll", "bin/cudnn64_9.dll", "include/cudnn.h"} <= set(files)
+    assert all(isinstance(content, bytes) for content in files.values())
+    assert tool("path", "lib", "--prefix", "cuda") == f"{tool.cwd}/cuda/bin\n"
+    assert "holds CUDA for windows/amd64" in tool.refuses("install", "12.1", "--prefix", "cuda", "--platform", "amd64")
+
+
+def test_path(tool):
+    install(tool, "cudnn")
+    for kind, folder in {"lib": "/lib64", "include": "/include", "bin": "/bin", "root": ""}.items():
+        assert tool("path", kind, "cuDNN", env={"CUDA_HOME": "cuda"}) == f"{tool.cwd}/cuda{folder}\n"
+    assert "nccl is not in" in tool.fails("path", "lib", "nccl", "--prefix", "cuda")
+    assert "holds no CUDA from cudalayer" in tool.refuses("path", "lib", "--prefix", ".")
+
+
+@pytest.mark.parametrize(
+    "shell",
+    ["sh", "fish", "json", pytest.param("powershell", marks=pytest.mark.full)],
+)
+def test_env_keeps_odd_paths_whole(tool, shell):
+    name = ODD + ("\u2019" if shell == "powershell" else "")
+    root = str(tool.cwd / name)
+    tool("install", "12.1", "-c", "runtime", "--prefix", name)
+    script = tool("env", "--prefix", name, "--shell", shell)
+    if shell == "json":
+        values = json.loads(script)
+    else:
+        command = ["pwsh", "-NoProfile", "-Command"] if shell == "powershell" else [shell, "-c"]
+        env = {"PATH": tool.env["PATH"], "HOME": str(tool.home), "LC_ALL": "C.UTF-8"}
+        values = dict(line.partition("=")[::2] for line in run(*command, script + "env", env=env).splitlines())
+    assert (values["CUDA_HOME"], values["LD_LIBRARY_PATH"]) == (root, root + "/lib64")
+    assert values["PATH"].startswith(root + "/bin:")
+    assert values["PATH"].endswith(tool.env["PATH"])
