@@ -1,0 +1,23 @@
+include(GNUInstallDirs)
+install(TARGETS cudalayer)
+
+# The program writes its own manual page and completions.
+if(NOT CMAKE_CROSSCOMPILING)
+  function(install_printed name folder)
+    add_custom_command(TARGET cudalayer POST_BUILD COMMAND cudalayer ${ARGN} > "printed-${name}")
+    install(FILES "${PROJECT_BINARY_DIR}/printed-${name}" DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/${folder}" RENAME "${name}")
+  endfunction()
+  install_printed(cudalayer.1 man/man1 manual)
+  install_printed(cudalayer bash-completion/completions completions bash)
+  install_printed(cudalayer.fish fish/vendor_completions.d completions fish)
+  install_printed(_cudalayer zsh/vendor-completions completions zsh)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The cudalayer maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "One reproducible layer per component, with no daemon and no root.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)

@@ -18,6 +18,12 @@ std::string as_windows_sees(const std::string& path) {
     return static_cast<char>(path[5] - 'a' + 'A') + (":" + path.substr(6));
 }
 
+// R reads its library paths as globs.
+std::string literal_glob(std::string path) {
+    for (const std::string special : {"\\", "*", "?", "[", "{"}) path = replace_all(path, special, "\\" + special);
+    return path;
+}
+
 std::vector<Variable> variables(const Contents& contents, const std::string& prefix) {
     const bool windows = contents.platform.is_windows();
     const auto root = windows ? as_windows_sees(prefix) : prefix;
@@ -28,7 +34,7 @@ std::vector<Variable> variables(const Contents& contents, const std::string& pre
             .usage();
     }
     std::vector<Variable> all = {{"CUDA_HOME", root}, {"CUDA_PATH", root}, {"PATH", root + "/bin", list}};
-    if (contents.with.contains("r")) all.push_back({"R_LIBS", root + "/R", list});
+    if (contents.with.contains("r")) all.push_back({"R_LIBS", (windows ? root : literal_glob(root)) + "/R", list});
     if (windows && contents.find("opencl") != nullptr) all.push_back({"OCL", root});
     if (windows) return all;
 

@@ -42,7 +42,9 @@ def test_the_image_keeps_the_contract(tool, tmp_path):
     assert os.readlink(root / CUDA / "lib/libcudnn.so") == "libcudnn.so.9"
     assert (root / CUDA / "share/licenses/cudnn/License.txt").exists()
     assert not list(root.rglob("__init__.py"))
-    assert "libcudnn.so.9 (libc6,x86-64) => /usr/local/cuda/lib64/libcudnn.so.9" in run("/sbin/ldconfig", "-p", "-r", root)
+    assert "libcudnn.so.9 (libc6,x86-64) => /usr/local/cuda/lib64/libcudnn.so.9" in run(
+        "/sbin/ldconfig", "-p", "-r", root
+    )
 
 
 def test_one_digest_whatever_the_machine(tool, tmp_path):

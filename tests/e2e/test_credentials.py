@@ -241,7 +241,10 @@ def test_an_index_behind_a_password_and_a_private_ca(tool, index, certificates, 
             request.reply(401)
 
     with Index(*index.folders, hook=guard, tls=certificates) as private:
-        env = {"CUDALAYER_INDEX_URL": private.simple, "PIP_CERT" if how == "url" else "REQUESTS_CA_BUNDLE": certificates.ca}
+        env = {
+            "CUDALAYER_INDEX_URL": private.simple,
+            "PIP_CERT" if how == "url" else "REQUESTS_CA_BUNDLE": certificates.ca,
+        }
         assert re.search("401.*netrc", tool.fails("lock", *IMAGE, env=env), re.S)
         if how == "url":
             env["CUDALAYER_INDEX_URL"] = private.simple.replace("//", f"//{USER}:{SECRET.replace(':', '%3A')}@")

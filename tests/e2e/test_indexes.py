@@ -32,7 +32,9 @@ def test_links_go_by_the_final_url_or_the_base(tool, index, expected):
             request.path = request.path.removeprefix("/a")
         elif request.matches("simple/nvidia-cudnn"):
             name = "nvidia_cudnn_cu12-9.1.0.70-py3-none-manylinux_2_27_x86_64.whl"
-            request.reply(200, f"<BASE HREF='/files/'><A HREF={name}>x</A><a href=x-1.tar.gz>", {"Content-Type": "text/html"})
+            request.reply(
+                200, f"<BASE HREF='/files/'><A HREF={name}>x</A><a href=x-1.tar.gz>", {"Content-Type": "text/html"}
+            )
 
     index.hook = moved
     assert tool.digest(*IMAGE, "--index-url", index.url + "/old") == expected

@@ -80,7 +80,12 @@ def test_a_lock_is_sorted_portable_and_enough_by_itself(tool, tmp_path):
     tool("lock", "cudalayer.toml", "--cache-dir", tmp_path / "empty")
     assert (tool.cwd / "cudalayer.lock").read_text() == text
     tool.write("elsewhere/a.lock", text)
-    env = {"CUDALAYER_SPECS": None, "CUDALAYER_CACHE_DIR": tmp_path / "new", "CUDA_COMPONENTS": "x", "SOURCE_DATE_EPOCH": 5}
+    env = {
+        "CUDALAYER_SPECS": None,
+        "CUDALAYER_CACHE_DIR": tmp_path / "new",
+        "CUDA_COMPONENTS": "x",
+        "SOURCE_DATE_EPOCH": 5,
+    }
     assert tool("build", "--lock", "elsewhere/a.lock", "-o", "again", env=env) == expected
 
 

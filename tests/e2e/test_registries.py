@@ -43,7 +43,9 @@ def base(tmp_path, registry, front):
 
 
 def test_blobs_then_manifests_then_tags(tool, front, registry, repo):
-    out = tool("build", *IMAGE, "--push", "--platform=amd64,arm64", "--no-sbom", env={"CUDALAYER_REPO": f"{front.host}/{repo}"})
+    out = tool(
+        "build", *IMAGE, "--push", "--platform=amd64,arm64", "--no-sbom", env={"CUDALAYER_REPO": f"{front.host}/{repo}"}
+    )
     tag = re.fullmatch(rf"{front.host}/{repo}:(12.1-runtime-cudnn-\w+)@sha256:\w+\n", out)[1]
     puts = ["blob" if "/blobs/" in line else line.rpartition("/")[2][:7] for line in front.seen("^PUT")]
     assert puts == ["blob"] * 14 + ["sha256:"] * 3 + [tag[:7]]
@@ -228,7 +230,9 @@ def test_the_sbom_goes_under_the_fallback_tag_once(push, tool, front, registry, 
     (entry,) = registry.manifest(repo, digest.replace(":", "-"))["manifests"]
     artifact = registry.manifest(repo, entry["digest"])
     assert (entry["artifactType"], artifact["subject"]["digest"]) == ("application/spdx+json", digest)
-    assert registry.get(f"{repo}/blobs/{artifact['layers'][0]['digest']}").decode() == tool("sbom", f"{front.host}/{repo}:1")
+    assert registry.get(f"{repo}/blobs/{artifact['layers'][0]['digest']}").decode() == tool(
+        "sbom", f"{front.host}/{repo}:1"
+    )
 
 
 def test_the_referrers_api_needs_no_fallback_tag(push, front):

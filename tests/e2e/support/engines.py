@@ -66,5 +66,4 @@ class Engine:
         return self("run", "--rm", "--network", network, *words)
 
     def clear(self):
-        if images := set(self("images", "-q").split()):
-            self("rmi", "-f", *images)
+        self("system", "prune", "--all", "--force")

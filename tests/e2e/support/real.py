@@ -19,7 +19,18 @@ def pins(toolkit):
 
 
 def download(*requirements, options=("--no-deps",)):
-    run(sys.executable, "-m", "pip", "download", "--no-cache-dir", "--only-binary=:all:", "-d", WHEELS, *options, *requirements)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--no-cache-dir",
+        "--only-binary=:all:",
+        "-d",
+        WHEELS,
+        *options,
+        *requirements,
+    )
 
 
 def fetch(toolkit, components, platform="linux-amd64"):

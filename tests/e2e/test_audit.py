@@ -1,0 +1,263 @@
+"""verify, doctor, inspect, diff and sbom."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+from support import real
+from support.images import Layout, put, write_index
+from support.servers import Index
+from support.system import PROGRAMS, run
+from support.tool import BINARY, Tool
+
+LIB = "usr/local/cuda/lib64/"
+
+
+@pytest.fixture(scope="module")
+def good(tmp_path_factory, debian):
+    real.fetch("12.8", "runtime,nvrtc,nvjitlink")
+    with Index(real.WHEELS, debian / "mirror") as index:
+        tool = Tool(tmp_path_factory.mktemp("good"), CUDALAYER_SPECS=debian, CUDALAYER_DEBIAN_MIRROR=index.url)
+        tool("build", "12.8", "-c", "runtime,nvrtc,nvjitlink", "--index-url", index.simple, "-o", "out")
+    return Layout(tool.cwd / "out")
+
+
+@pytest.fixture
+def cc(tmp_path):
+    def cc(source, soname, *options):
+        (tmp_path / "library.c").write_text(source)
+        run("cc", "-shared", "-fPIC", f"-Wl,-soname,{soname}", "-o", soname, "library.c", *options, cwd=tmp_path)
+        return (tmp_path / soname).read_bytes()
+
+    return cc
+
+
+def driver(cc, version=12080, status=0):
+    return cc((PROGRAMS / "driver.c").read_text(), "libcuda.so.1", f"-DVERSION={version}", f"-DSTATUS={status}")
+
+
+def cudart(toolkit="12.8", platform="linux-amd64"):
+    with zipfile.ZipFile(real.fetch(toolkit, "runtime", platform)["runtime"]) as wheel:
+        return wheel.read(next(name for name in wheel.namelist() if "libcudart.so." in name))
+
+
+# What is broken, the finding, and whether CUDA still loads.
+BREAKS = {
+    "nothing": (None, True),
+    "libstdc++ removed": ("missing-library", False),
+    "library removed": ("missing-library", False),
+    "builtins removed": ("missing-at-run-time", False),
+    "cache removed": ("not-on-path", False),
+    "cut short": ("not-loadable", False),
+    "another cpu": ("not-loadable", False),
+    "newer glibc": ("missing-symbol", False),
+    "newer nvjitlink": ("missing-symbol", False),
+    "stub on the path": ("driver-on-path", True),
+    "second copy": ("second-copy", True),
+    "mixed generations": ("mixed-generations", True),
+    "all gpus": ("all-gpus-visible", True),
+    "gke path": ("no-gke-path", True),
+}
+
+
+def broken(how, cc, folder):
+    """A layer's entries, and changes to the environment."""
+
+    def needing(soname, version):
+        (folder / "map").write_text(f"{version} {{ global: later; }};")
+        cc("int later(void) { return 1; }", soname, "-nostdlib", "-Wl,--version-script=map")
+        return cc("int later(void); int f(void) { return later(); }", "libcudart.so.12", "-nostdlib", f"./{soname}")
+
+    runtime, pip = LIB + "libcudart.so.12", "venv/site-packages/nvidia/"
+    return {
+        "nothing": lambda: ({}, {}),
+        "libstdc++ removed": lambda: (
+            {"usr/lib/x86_64-linux-gnu/.wh.libstdc++.so.6": b""}
+            | {runtime: cc("int f;", "libcudart.so.12", "-Wl,--no-as-needed", "-lstdc++")},
+            {},
+        ),
+        "library removed": lambda: ({LIB + ".wh.libcudart.so.12": b""}, {}),
+        "builtins removed": lambda: ({LIB + ".wh.libnvrtc-builtins.so" + end: b"" for end in ("", ".12.8")}, {}),
+        "cache removed": lambda: ({"etc/.wh.ld.so.cache": b""}, {}),
+        "cut short": lambda: ({runtime: cudart()[:500]}, {}),
+        "another cpu": lambda: ({runtime: cudart(platform="linux-arm64")}, {}),
+        "newer glibc": lambda: ({runtime: needing("libm.so.6", "GLIBC_2.99")}, {}),
+        "newer nvjitlink": lambda: ({runtime: needing("libnvJitLink.so.12", "libnvJitLink.so.12")}, {}),
+        "stub on the path": lambda: (
+            {"stubs/libcuda.so.1": driver(cc)},
+            {"LD_LIBRARY_PATH": "/stubs:/usr/local/nvidia/lib64"},
+        ),
+        "second copy": lambda: ({pip + "cuda_runtime/lib/libcudart.so.12": cudart()}, {}),
+        "mixed generations": lambda: ({pip + "cu13/lib/libcudart.so.13": cudart("13.0")}, {}),
+        "all gpus": lambda: ({}, {"NVIDIA_VISIBLE_DEVICES": "all"}),
+        "gke path": lambda: ({}, {"LD_LIBRARY_PATH": "/opt/lib"}),
+    }[how]()
+
+
+@pytest.mark.parametrize("how", BREAKS)
+def test_verify_agrees_with_a_container(tool, good, cc, tmp_path, podman, probe, how):
+    code, loads = BREAKS[how]
+    image = good.child(tmp_path / "child", *broken(how, cc, tmp_path))
+    (verdict,) = tool.json("verify", f"oci:{image}", status=1 if code else 0)
+    assert [finding["code"] for finding in verdict["findings"]] == [code] * bool(code)
+    assert verdict["loads"] == loads
+    loaded = podman("pull", "-q", f"oci:{image}").strip()
+    assert (podman.attempt("run", "--rm", "--network=none", *probe, loaded, "/probe").returncode == 0) == loads
+
+
+def test_verify_on_an_image_in_nvidias_style(tool, good, cc, tmp_path):
+    files = {
+        "usr/local/.wh.cuda": b"",
+        "etc/.wh.ld.so.cache": b"",
+        "usr/local/cuda-12.8/lib64": "targets/x86_64-linux/lib",
+    }
+    lib = "usr/local/cuda-12.8/targets/x86_64-linux/lib/"
+    files |= {lib + "libcudart.so.12.8.90": cudart(), lib + "libcudart.so.12": "libcudart.so.12.8.90"}
+    files |= {lib + "stubs/libcuda.so": driver(cc), "usr/local/cuda-12.8/compat/libcuda.so.1": driver(cc)}
+    env = {"LD_LIBRARY_PATH": "/usr/local/nvidia/lib64:/usr/local/cuda/lib64", "NVIDIA_VISIBLE_DEVICES": "all"}
+    image = Layout(good.child(tmp_path / "a", files)).child(tmp_path / "b", {"usr/local/cuda": "cuda-12.8"}, env)
+    out = tool("verify", f"oci:{image}", status=1)
+    assert out.startswith("all-gpus-visible: ")
+    assert "\n  fix: " in out
+    assert tool("verify", f"oci:{image}", "--ignore", "all-gpus-visible").endswith("all 1 CUDA libraries will load\n")
+
+
+@pytest.mark.parametrize("part", ["blob", "diff ID"])
+def test_verify_checks_digests(tool, good, tmp_path, part):
+    image = Layout(good.child(tmp_path / "child"))
+    if part == "blob":
+        image.path(image.layers[-1]).write_bytes(bytes(image.layers[-1]["size"]))
+    else:
+        image.config["rootfs"]["diff_ids"][0] = "sha256:" + "0" * 64
+        manifest = image.manifest | {"config": put(image.folder, "config.v1+json", image.config)}
+        write_index(image.folder, put(image.folder, "manifest.v1+json", manifest))
+    assert tool("verify", f"oci:{image.folder}", status=1).startswith("damaged: layer ")
+
+
+def test_verify_takes_a_scratch_image(real_tool):
+    real.fetch("12.8", "runtime,nvrtc")
+    real_tool("build", "12.8", "-c", "runtime,nvrtc", "--base=scratch", "--compression=zstd", "-o", "image.tar")
+    assert real_tool.json("verify", "image.tar") == [
+        {"platform": "linux/amd64", "libraries": 3, "loads": True, "findings": []}
+    ]
+
+
+@pytest.mark.parametrize("folder", ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "gke"])
+def test_the_image_finds_the_driver(good, cc, tmp_path, podman, probe, folder):
+    host = tmp_path / "host/lib64"
+    host.mkdir(parents=True)
+    (host / "libcuda.so.570.1").write_bytes(driver(cc))
+    image = podman("pull", "-q", f"oci:{good.folder}").strip()
+    if folder == "gke":
+        (host / "libcuda.so.1").symlink_to("libcuda.so.570.1")
+        out = podman.run(
+            "--read-only", "--user=65532", "-v", f"{host.parent}:/usr/local/nvidia:ro", *probe, image, "/probe"
+        )
+    else:
+        # As NVIDIA's hook does, this one lists the driver's folder and runs the host's ldconfig on the container's root.
+        script = f'root=$(jq -r .root.path "$(jq -r .bundle)/config.json"); echo {folder} > $root/etc/ld.so.conf.d/00-nvcr.conf'
+        hook = {"hookName": "createContainer", "path": "/bin/sh", "env": ["PATH=/usr/bin:/sbin"]}
+        hook["args"] = ["sh", "-ec", script + '; ldconfig -r "$root"']
+        mount = {
+            "hostPath": f"{host}/libcuda.so.570.1",
+            "containerPath": f"{folder}/libcuda.so.570.1",
+            "options": ["ro", "bind"],
+        }
+        device = {"name": "0", "containerEdits": {"mounts": [mount], "hooks": [hook]}}
+        (tmp_path / "gpu.json").write_text(
+            json.dumps({"cdiVersion": "0.5.0", "kind": "nvidia.com/gpu", "devices": [device]})
+        )
+        # Podman reads specs from fixed folders only, so it gets a /var/run/cdi of its own.
+        private = f'mkdir -p /run/cdi && mount -t tmpfs cdi /run/cdi && cp {tmp_path}/gpu.json /run/cdi && exec "$@"'
+        words = ("podman", "run", "--rm", "--network=none", "--read-only", "--user=65532", "--device=nvidia.com/gpu=0")
+        out = run("unshare", "--mount", "sh", "-c", private, "sh", *words, *probe, image, "/probe", env=podman.env)
+    assert "nvrtc compiled a kernel\ndriver 12080\n" in out
+
+
+@pytest.mark.parametrize(
+    ("version", "status", "toolkits", "problem"),
+    [
+        (None, 0, ["no", "no", "no"], "there is no driver"),
+        (11040, 0, ["compatible", "no", "no"], "libcudart.so.12 needs a driver for CUDA 12, but this one is for 11.4"),
+        (12040, 0, ["yes", "compatible", "no"], None),
+        (13000, 0, ["yes", "yes", "yes"], None),
+        (13000, 803, ["yes", "yes", "yes"], "does not match the kernel's module"),
+    ],
+)
+def test_doctor(good, cc, tmp_path, podman, version, status, toolkits, problem):
+    """In our image, with the tool and the libraries that it needs mounted."""
+    (tmp_path / "nvidia/lib64").mkdir(parents=True)
+    (tmp_path / "tool").mkdir()
+    if version:
+        (tmp_path / "nvidia/lib64/libcuda.so.555.42").write_bytes(driver(cc, version, status))
+        (tmp_path / "nvidia/lib64/libcuda.so.1").symlink_to("libcuda.so.555.42")
+    for words in (line.split() for line in run("ldd", BINARY).splitlines() if "=>" in line):
+        if not words[0].startswith(("libc.", "libm.", "libresolv.")):
+            shutil.copy(words[2], tmp_path / "tool")
+    (tmp_path / "tool/libnvrtc.so.12").write_bytes(b"")
+    mounts = (
+        "-v",
+        f"{tmp_path}/nvidia:/usr/local/nvidia",
+        "-v",
+        f"{tmp_path}/tool:/tool",
+        "-v",
+        f"{BINARY}:/cudalayer",
+    )
+    image = podman("pull", "-q", f"oci:{good.folder}").strip()
+    path = ("-e", "LD_LIBRARY_PATH=/tool:/usr/local/nvidia/lib64")
+    done = podman.attempt("run", "--rm", "--network=none", *mounts, *path, image, "/cudalayer", "doctor", "--json")
+    found = json.loads(done.stdout)
+    assert [found["toolkits"][name] for name in ("11.8", "12.8", "13.0")] == toolkits
+    assert (done.returncode, [problem in each["problem"] for each in found["problems"]]) == (
+        (1, [True]) if problem else (0, [])
+    )
+    assert found["libraries"]["libnvrtc.so.12"] == ["/tool/libnvrtc.so.12", f"/{LIB}libnvrtc.so.12"]
+    assert found["in_container"]
+    assert not version or found["driver"]["version"] == "555.42"
+
+
+def test_inspect_and_diff(tool):
+    tool("build", "12.1", "-c", "runtime,cudnn,nccl", "-o", "old.tar", "--format", "docker")
+    tool("build", "12.1", "-c", "runtime,cudnn@9.10.2.21,nccl", "-o", "new", "--env", "A=\x1b[2J")
+    assert tool("inspect", "old.tar").startswith("linux/amd64: CUDA 12.1.1, 17.")
+    (new,) = tool.json("inspect", "oci:new")
+    sizes = {layer["component"]: layer["size"] for layer in new["layers"]}
+    assert (new["driver"], list(sizes)[1:]) == ("525", ["runtime", "nvrtc", "cublas", "cudnn", "nccl"])
+    (diff,) = tool.json("diff", "old.tar", "oci:new")
+    assert [(c["name"], c["old"], c["new"]) for c in diff["changes"]] == [
+        ("cudnn", "9.1.0.70", "9.10.2.21"),
+        ("A", "", "\x1b[2J"),
+    ]
+    assert (diff["pull"], diff["pull_unpacked"] - diff["pull"]) == (sizes["cudnn"] + sizes[""], sizes["nccl"])
+    assert "\x1b" not in tool("diff", "old.tar", "oci:new")
+    assert "the same image" in tool("diff", "old.tar", "old.tar")
+
+
+def test_the_sbom_is_valid_and_reproducible(real_tool):
+    wheel = real.fetch("12.8", "runtime")["runtime"]
+    real.fetch("12.8", "runtime", "linux-arm64")
+    for name in ("a.tar", "b.tar"):
+        real_tool("build", "12.8", "-c", "runtime,stubs", "--platform=amd64,arm64", "-t", name[0], "-o", name)
+    text = real_tool("sbom", "a.tar")
+    assert real_tool("sbom", "b.tar") == text
+    run("pyspdxtools", "-i", real_tool.write("sbom.spdx.json", text))
+    packages = {p["externalRefs"][0]["referenceLocator"]: p for p in json.loads(text)["packages"]}
+    runtime = packages[f"pkg:pypi/nvidia-cuda-runtime-cu12@12.8.90?file_name={wheel.name}"]
+    assert runtime["checksums"][0]["checksumValue"] == real.pins("12.8")["runtime"]["linux-amd64"]["sha256"]
+    assert len([purl for purl in packages if purl.startswith("pkg:deb/debian/libc6@")]) == 2
+
+
+@pytest.mark.full
+def test_oras_finds_the_sbom_and_cosign_signs_the_image(real_tool, registry, repo):
+    real.fetch("12.8", "runtime")
+    image = real_tool("build", "12.8", "-c", "runtime", "--push", "-t", f"{registry.host}/{repo}:1").strip()
+    options = {"cwd": real_tool.cwd, "env": real_tool.env | {"COSIGN_PASSWORD": "", "CUDALAYER_SPECS": ""}}
+    (found,) = json.loads(run("oras", "discover", "--plain-http", "--format=json", image, **options))["referrers"]
+    assert found["artifactType"] == "application/spdx+json"
+    run("cosign", "generate-key-pair", **options)
+    run("cosign", "signing-config", "create", "--out", "offline.json", **options)
+    run("cosign", "sign", "--yes", "--key", "cosign.key", "--signing-config", "offline.json", image, **options)
+    assert image.split("@")[1] in run(
+        "cosign", "verify", "--key", "cosign.pub", "--insecure-ignore-tlog", image, **options
+    )
