@@ -51,6 +51,13 @@ target_link_libraries(builder PUBLIC layers PkgConfig::BUILDER_DEPS)
 add_executable(cudalayer ${cli_sources})
 target_link_libraries(cudalayer PRIVATE builder CLI11::CLI11 ${CMAKE_DL_LIBS})
 
+# With CMAKE_UNITY_BUILD, each module is one translation unit, which compiles and lints several times as fast.
+set_target_properties(layers builder cudalayer PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS layers_sources builder_sources cli_sources)
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" module ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${module})
+endforeach()
+
 include(cmake/Install.cmake)
 
 if(CUDALAYER_TESTS OR CUDALAYER_FUZZ)

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+add_library(test_wheels STATIC unit/wheels.cpp)
+target_link_libraries(test_wheels PUBLIC layers GTest::gmock)
+
+if(CUDALAYER_TESTS)
+  file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
+  add_executable(unit_tests ${unit_sources})
+  find_library(RAPIDCHECK rapidcheck REQUIRED)
+  target_link_libraries(unit_tests PRIVATE builder test_wheels GTest::gmock_main ${RAPIDCHECK})
+  add_test(NAME unit COMMAND unit_tests)
+endif()
+
+# Without CUDALAYER_FUZZ they are not built, but clang-tidy still learns their flags.
+add_custom_target(fuzzers)
+foreach(name zip splice requirement reference challenge loader_cache)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzz/${name}.cpp fuzz/main.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE test_wheels)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+target_sources(fuzz_challenge PRIVATE ../builder/registry/challenge.cpp)

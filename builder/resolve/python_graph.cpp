@@ -7,7 +7,6 @@ namespace {
 constexpr int max_walks = 300;
 constexpr std::size_t max_projects = 2000;
 constexpr std::size_t parallel_requests = 8;
-constexpr auto meta_package = "cuda-toolkit";
 
 bool is_cuda(const std::string& project) { return project.starts_with("nvidia-") || project == meta_package; }
 

@@ -7,8 +7,6 @@
 namespace cudalayer {
 namespace {
 
-constexpr auto meta_package = "cuda-toolkit";
-
 Toolkit hand_set_part(Services& services, const Version& version) {
     const auto& catalogue = services.catalogue;
     Toolkit toolkit{.created = fmt::format("{:%Y-%m-01T00:00:00Z}", fmt::gmtime(std::time(nullptr)))};

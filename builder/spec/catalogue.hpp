@@ -66,5 +66,7 @@ private:
 };
 
 constexpr std::uint64_t first_unsuffixed_generation = 13;
+// The project whose requirements say which wheels make up a toolkit.
+constexpr auto meta_package = "cuda-toolkit";
 
 }  // namespace cudalayer

@@ -4,7 +4,7 @@
 namespace cudalayer {
 namespace {
 
-constexpr std::uint64_t max_file_size = 8'000'000;
+constexpr std::uint64_t max_requirements_size = 8'000'000;
 constexpr std::size_t max_files = 64;
 
 struct Line {
@@ -51,7 +51,7 @@ struct Reader {
     void read(const fs::path& file, std::vector<Demand>& into) {
         if (!seen.insert(full_path(file)).second) return;
         if (seen.size() > max_files) throw Error("it includes over the limit of {} files", max_files).usage();
-        for (const auto& line : logical_lines(read_text(file, max_file_size))) {
+        for (const auto& line : logical_lines(read_text(file, max_requirements_size))) {
             within(fmt::format("{}:{}", file.filename().string(), line.number),
                    [&] { read_line(file, std::string(trim(line.text)), into); });
         }

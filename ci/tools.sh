@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Sourced from the repository's root: puts the tools that apt lacks on PATH, installing them under build/.
+
+python_tools() {
+    if ! cmp -s tests/requirements.txt build/venv/requirements.txt; then
+        /usr/bin/python3 -m venv build/venv
+        build/venv/bin/pip install -q -r tests/requirements.txt
+        cp tests/requirements.txt build/venv
+    fi
+    PATH=$PWD/build/venv/bin:$PATH
+}
+
+conda_tools() {
+    [ -x build/conda/bin/crane ] ||
+        micromamba create -y -q -p build/conda -c conda-forge actionlint cosign crane gradle oras powershell
+    PATH=$PATH:$PWD/build/conda/bin
+}

@@ -1,0 +1,72 @@
+#include "layers/wheel/requirement.hpp"
+#include "layers/wheel/wheel_name.hpp"
+#include "tests/unit/wheels.hpp"
+
+namespace cudalayer::test {
+namespace {
+
+TEST(Version, SortsByPep440) {
+    const auto texts = split(
+        "1.dev0 1.0.dev456 1.0a1 1.0a2.dev456 1.0a12 1.0b1.dev4 1.0b2 1.0b2.post345 1.0rc1 1.0 1.0+abc.5 1.0+abc.7 "
+        "1.0+5 "
+        "1.0.post456.dev34 1.0.post456 1.0.15 9.2 9.10 13.3.5.0.6 1!0.1",
+        " ");
+    for (std::size_t i = 1; i < texts.size(); ++i)
+        EXPECT_LT(Version::parse(texts[i - 1]), Version::parse(texts[i])) << texts[i];
+    for (const auto& text : texts) EXPECT_EQ(Version::parse(text).str(), text);
+    EXPECT_EQ(Version::parse(" V1.0.0-ALPHA_2-3 ").str(), "1.0.0a2.post3");
+    EXPECT_EQ(Version::parse("12.8"), Version::parse("12.8.0"));
+    for (const auto* text : {"", "1..2", "1.x", "1.0+", "1.0 2", "99999999999999999999"})
+        EXPECT_FALSE(Version::try_parse(text)) << text;
+}
+
+TEST(Specifier, AllowsWhatPipAllows) {
+    const std::vector<std::array<std::string, 3>> cases = {
+        {"==9.1", "9.1.0 9.1+cu128", "9.10.2.21 9.1.0.70 9.1.post1"},
+        {"==13.1.0.3.*", "13.1.0.3 13.1.0.3.post1 13.1.0.3.2", "13.1.0.30"},
+        {"~=12.4.1", "12.4.9", "12.5 12.4.0"},
+        {">=9.8, <10", "9.8 9.20.0.48", "10.0 10.0rc1 9.7.9"},
+        {">1.0", "1.0.1", "1.0.post1 1.0+a"},
+        {"!=2.*", "3", "2.1"},
+    };
+    for (const auto& [text, allowed, refused] : cases) {
+        for (const auto& version : split(allowed, " "))
+            EXPECT_TRUE(Specifier::parse(text).allows(Version::parse(version))) << text << version;
+        for (const auto& version : split(refused, " "))
+            EXPECT_FALSE(Specifier::parse(text).allows(Version::parse(version))) << text << version;
+    }
+    for (const auto* text : {"=1", "~=1", ">=1.*", "1.0"}) EXPECT_THROW(Specifier::parse(text), Error) << text;
+}
+
+TEST(Marker, GoesByTheTarget) {
+    const PythonTarget arm{{"linux", "arm64"}, "3.9"};
+    EXPECT_TRUE(
+        marker_holds("python_version < '3.10' and (platform_machine=='x86_64' or 'aarch' in platform_machine)", arm));
+    EXPECT_TRUE(marker_holds("os_name == 'nt' and os_name == 'nt' or sys_platform not in 'win32 darwin'", arm));
+    EXPECT_TRUE(marker_holds("extra == \"With_CUDA\"", arm, "with-cuda"));
+    EXPECT_FALSE(marker_holds("extra == 'cudart'", arm));
+    EXPECT_TRUE(marker_holds("platform_machine == 'AMD64'", {{"windows", "amd64"}}));
+    EXPECT_THAT([&] { marker_holds("colour == 'red'", arm); }, refuses("unknown variable 'colour'"));
+    EXPECT_THAT([&] { marker_holds(std::string(100'000, '('), arm); }, refuses("nested deeper"));
+}
+
+TEST(Requirement, HasOneSpelling) {
+    const auto requirement = Requirement::parse(" NVIDIA_cuDNN.cu12 [ B, a ] ( >= 9 , <10 ) ; os_name == 'posix' ");
+    EXPECT_EQ(requirement.str(), "nvidia-cudnn-cu12[a,b]>=9,<10");
+    EXPECT_EQ(requirement.marker, "os_name == 'posix'");
+    EXPECT_EQ(Requirement::parse("a @ https://me:secret@example.com/a.whl").str(), "a");
+    EXPECT_THAT([] { Requirement::parse("torch=2.8"); }, refuses("not a version constraint"));
+}
+
+TEST(WheelName, TheFileNameDecides) {
+    const auto name = WheelName::parse("nvidia_a-1.0.post1-py3-none-manylinux_2_27_x86_64.manylinux2014_x86_64.whl");
+    EXPECT_EQ(name.glibc_level({}), 17);
+    EXPECT_FALSE(name.suits({{"linux", "arm64"}}));
+    EXPECT_TRUE(WheelName::parse("a-1-cp39-abi3-linux_x86_64.whl").suits({}));
+    EXPECT_FALSE(WheelName::parse("a-1-cp312-cp312t-linux_x86_64.whl").suits({}));
+    EXPECT_FALSE(WheelName::parse("a-1-py3-none-musllinux_1_2_x86_64.whl").suits({}));
+    EXPECT_FALSE(WheelName::try_parse("nvidia-cudnn-0.0.1.tar.gz"));
+}
+
+}  // namespace
+}  // namespace cudalayer::test

@@ -1,0 +1,75 @@
+#include "builder/install/environment.hpp"
+#include "builder/spec/catalogue.hpp"
+#include "layers/base/json.hpp"
+#include "layers/rootfs/config_layer.hpp"
+#include "tests/unit/wheels.hpp"
+
+namespace cudalayer::test {
+namespace {
+
+Contents contents_with(const std::string& component) {
+    return {Version::parse("12.8.1"),
+            {},
+            {{component, {"a-1-py3-none-any.whl", Digest::of("")}, {.libraries = {"libz.so.1"}}}}};
+}
+
+TEST(LoaderCache, SortsAsLdconfigDoes) {
+    std::vector<CacheEntry> entries;
+    for (const auto* name : {"liba.so.9", "liba.so", "liba.so.10", "libab.so", "liba1.so", "libB.so"})
+        entries.push_back({name, "/x", 1});
+    Strings names;
+    for (const auto& entry : read_loader_cache(write_loader_cache(entries))) names.push_back(entry.name);
+    EXPECT_EQ(names, (Strings{"liba1.so", "libab.so", "liba.so.10", "liba.so.9", "liba.so", "libB.so"}));
+}
+
+TEST(LoaderCache, ReadsPastTheOldTableAndDropsHwcapEntries) {
+    auto bytes = write_loader_cache({{"libb.so", "/fast/b", 1}, {"liba.so", "/a", 1}});
+    bytes[48 + 23] = 0x40;
+    std::string old("ld.so-1.7.0\0", 12);
+    append_le(old, 1, 4);
+    old.resize(32);
+    EXPECT_EQ(read_loader_cache(old + bytes), (std::vector<CacheEntry>{{"liba.so", "/a", 1}}));
+    EXPECT_THROW(read_loader_cache(bytes.substr(0, 80)), Error);
+}
+
+TEST(ConfigLayer, OurLibrariesComeFirstAndTheBasesFilesStay) {
+    const BaseFacts base{.libraries = {{"libz.so.1", "/lib/libz.so.1", loader_flags({})}},
+                         .paths = {{"usr/local/include/CL", Node::folder()}},
+                         .ld_so_conf = "/opt/lib\n"};
+    const auto tree = config_layer(contents_with("opencl"), &base);
+    EXPECT_EQ(read_loader_cache(tree.at("etc/ld.so.cache").data).at(0).path, "/usr/local/cuda/lib64/libz.so.1");
+    EXPECT_EQ(tree.at("etc/ld.so.conf").data, "include /etc/ld.so.conf.d/*.conf\n/opt/lib\n");
+    EXPECT_TRUE(tree.contains("etc/OpenCL/vendors/nvidia.icd"));
+    EXPECT_FALSE(tree.contains("usr/local/include/CL"));
+}
+
+TEST(ConfigLayer, ReplacesNoLinkOfTheBase) {
+    const BaseFacts base{.paths = {{"etc/profile.d", Node::link("elsewhere")}}};
+    EXPECT_THAT([&] { config_layer(contents_with("runtime"), &base); }, refuses("/etc/profile.d is not a folder"));
+}
+
+TEST(Environment, AWindowsFolderIsNamedAsWindowsSeesIt) {
+    auto contents = contents_with("opencl");
+    contents.platform = Platform::parse("windows-x64");
+    EXPECT_THAT(environment_script(contents, "/mnt/c/it's", "powershell"),
+                testing::HasSubstr("$env:OCL = 'C:/it''s'\n"));
+    EXPECT_THAT([] { environment_script(contents_with("runtime"), "/a:b", "sh"); },
+                refuses("a search path cannot hold"));
+}
+
+TEST(Specs, NoTwoShippedComponentsOwnOnePath) {
+    const Catalogue catalogue({});
+    for (const auto* series : {"12.8", "13.0"}) {
+        PathOwners owners;
+        for (const auto& [component, pins] : catalogue.toolkit(series).pins) {
+            const auto prefix = fmt::format("records/{}-{}-", component, version_of(pins.at({})).str());
+            const auto specs = embedded_specs();
+            const auto record = specs.lower_bound(prefix);
+            ASSERT_TRUE(record != specs.end() && record->first.starts_with(prefix)) << prefix;
+            EXPECT_NO_THROW(owners.claim(component, parse_json(record->second).get<PackedLayer>().paths));
+        }
+    }
+}
+
+}  // namespace
+}  // namespace cudalayer::test

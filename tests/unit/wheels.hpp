@@ -1,0 +1,40 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "layers/base/error.hpp"
+#include "layers/pack/packer.hpp"
+
+namespace cudalayer::test {
+
+// A zip member, with its packed bytes given apart so that a test can choose or damage them.
+struct Member {
+    std::string name;
+    std::string content;
+    std::string packed;
+    unsigned method = 8;
+    unsigned flags = 0;
+};
+
+// Raw deflate with zlib. With `flush_every`, the stream has many blocks.
+std::string deflated(const std::string& content, int level = 6, int strategy = 0, std::size_t flush_every = 0);
+Member member(const std::string& name, const std::string& content);
+
+enum class ZipStyle { Plain, Zip64, Descriptors };
+// Adds a METADATA file.
+std::string wheel_of(std::vector<Member> members, ZipStyle style = ZipStyle::Plain);
+
+struct Packed {
+    std::string blob;
+    PackedLayer layer;
+};
+Packed pack(const std::string& wheel, const PackOptions& options = {});
+
+// With zlib, which must find exactly one member and a right trailer.
+std::string gunzip(const std::string& blob);
+// With libarchive: the files and links of a tar or a zip, by path.
+std::map<std::string, std::string> files_of(const std::string& archive);
+
+inline auto refuses(const std::string& cause) { return testing::ThrowsMessage<Error>(testing::HasSubstr(cause)); }
+
+}  // namespace cudalayer::test
