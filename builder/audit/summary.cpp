@@ -40,6 +40,10 @@ ImageSummary::ImageSummary(const SourceImage& image)
         }
     }
     if (const auto version = Version::try_parse(cuda)) driver = oldest_driver(version->part(0));
+    // --env may have raised it.
+    const auto required =
+        Version::try_parse(cut(cut(image.summary.variable("NVIDIA_REQUIRE_CUDA"), "cuda>=").second, " ").first);
+    if (required && required->part(1) > 0) driver = "for CUDA " + required->series();
 }
 
 std::uint64_t ImageSummary::size() const {

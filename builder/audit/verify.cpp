@@ -35,11 +35,12 @@ public:
     }
 
     Verdict run() {
-        if (libraries_.empty() && files_.find(cuda_root + "/" + Contents::file) == nullptr) {
+        const auto listed = files_.content(cuda_root + "/" + Contents::file);
+        if (libraries_.empty() && listed.empty()) {
             add("no-cuda", "it holds no CUDA library", "build it with `cudalayer build`, or check the name");
         }
         for (const auto& [path, in_toolkit] : libraries_) check_library(path, in_toolkit);
-        check_links();
+        if (!listed.empty()) check_listed(Contents::parse(listed));
         check_copies();
         check_driver();
         return {config_.platform, libraries_.size(), findings_};
@@ -145,15 +146,16 @@ private:
         }
     }
 
-    // A library that a later layer removed leaves its link behind.
-    void check_links() {
-        for (const auto& [name, path] : names_) {
-            if (parent_of(path) != "/" + cuda_root + "/lib64" || files_.find(path) != nullptr ||
-                matches_any(name, rules_.optional))
-                continue;
-            const auto& target = files_.tree().at(path.substr(1)).data;
-            add("missing-library", fmt::format("{} points to {}, which is gone", path, target),
-                "keep a later layer from removing it, or leave its component out", target);
+    // One of our images lists its libraries, so those that a later layer removed are known.
+    void check_listed(const Contents& contents) {
+        for (const auto& component : contents.components) {
+            for (const auto& name : component.record.libraries) {
+                if (matches_any(name, rules_.optional) ||
+                    files_.find(fmt::format("{}/lib64/{}", cuda_root, name)) != nullptr)
+                    continue;
+                add("missing-library", fmt::format("{} of {} is gone", name, component.name),
+                    "keep a later layer from removing it, or leave its component out", component.name);
+            }
         }
     }
 

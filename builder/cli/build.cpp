@@ -10,9 +10,12 @@ namespace {
 // Resolving may read a whole base, so the places are checked before it.
 void check_early(const Invocation& run, const Job& job) {
     const Targets targets(run.arguments, job.spec.outputs, "latest");
+    if (targets.is_archive() && full_path(targets.path) == job.spec.request.base.where) {
+        throw Error("the output {} would replace its own base", targets.path.string()).usage();
+    }
     const bool named_by_tag = targets.path == fs::path("cuda-latest.tar");
     if (job.locked || job.spec.request.base.is_built_in() || named_by_tag) return;
-    for (const auto& destination : targets.open(run.services)) destination->check();
+    targets.check(run.services);
 }
 
 void check_distinct(const std::vector<Targets>& all) {
@@ -55,6 +58,9 @@ int build(const Invocation& run) {
         targets.emplace_back(run.arguments, job.spec.outputs, images.back().default_tag);
     }
     check_distinct(targets);
+    for (const auto& each : targets) {
+        if (targets.size() > 1) each.check(run.services);
+    }
 
     Json results = Json::array();
     for (std::size_t i = 0; i < jobs.size(); ++i) {

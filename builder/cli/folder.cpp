@@ -11,12 +11,10 @@ namespace {
 
 Option prefix_option() { return {"prefix", "DIR", "The installed folder; by default $CUDA_HOME, or /usr/local/cuda"}; }
 
-// A shell leaves the '~' of --prefix=~/cuda as it is.
 fs::path prefix_of(const Arguments& arguments) {
-    auto typed = arguments.has("prefix") ? arguments.text("prefix") : environment("CUDA_HOME");
+    const auto typed = arguments.has("prefix") ? arguments.text("prefix") : environment("CUDA_HOME");
     if (typed.empty() && arguments.has("prefix")) throw Error("--prefix is empty").usage();
-    if (typed.starts_with("~/")) typed.replace(0, 1, environment("HOME"));
-    return full_path(typed.empty() ? "/" + cuda_root : typed);
+    return full_path(typed_path(typed.empty() ? "/" + cuda_root : typed));
 }
 
 int install_folder(const Invocation& run) {

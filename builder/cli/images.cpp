@@ -84,9 +84,15 @@ std::vector<Job> locked_jobs(const Arguments& arguments) {
     for (auto& wanted : specs) {
         const auto locked = std::find_if(lock.images.begin(), lock.images.end(),
                                          [&](const auto& image) { return image.name == wanted.name; });
+        const bool spec_fits = spec.empty() || (locked != lock.images.end() && misfit(wanted.request, *locked).empty());
         apply_typed(arguments, wanted.request);
         const auto why =
             locked == lock.images.end() ? "it lacks the image '" + wanted.name + "'" : misfit(wanted.request, *locked);
+        if (!why.empty() && spec_fits && !spec.empty()) {
+            throw Error("an option contradicts {}: {}", file.string(), why)
+                .hint("change {} instead, and lock it again", spec.string())
+                .usage();
+        }
         if (!why.empty()) {
             throw Error("{} does not fit {}: {}", file.string(), spec.empty() ? "what is asked for" : spec.string(),
                         why)
@@ -96,7 +102,6 @@ std::vector<Job> locked_jobs(const Arguments& arguments) {
                 .usage();
         }
         jobs.push_back({wanted, *locked});
-        if (wanted.outputs.tags.empty()) jobs.back().spec.outputs.tags = locked->tags;
     }
     return jobs;
 }
@@ -146,6 +151,7 @@ fs::path spec_path(const Arguments& arguments) {
     const auto typed = arguments.text("VERSION");
     if (lower(typed).ends_with(".lock"))
         throw Error("{} is a lock", typed).hint("pass it as --lock, or a Python one as --for").usage();
+    if (lower(typed).ends_with(".txt")) throw Error("{} is not a spec", typed).hint("pass it as --for").usage();
     return lower(typed).ends_with(".toml") ? typed : "";
 }
 
@@ -168,7 +174,9 @@ std::vector<Job> jobs_of(const Arguments& arguments) {
         const auto index = has(names, wanted) ? std::find(names.begin(), names.end(), wanted) - names.begin()
                                               : parse_number(wanted).value_or(names.size());
         if (index >= names.size())
-            throw Error("there is no image '{}'", wanted).hint("{}, or count from 0", suggest(wanted, names)).usage();
+            throw Error("there is no image '{}'", wanted)
+                .hint("choose {}a number from 0 to {}", names[0].empty() ? "" : join(names) + " or ", names.size() - 1)
+                .usage();
         jobs = {jobs[index]};
     }
     if (arguments.has("tag") && jobs.size() > 1)

@@ -49,7 +49,7 @@ int inspect(const Invocation& run) {
                            {"layers", layers_json(image.layers)}});
         if (run.wants_json()) continue;
         const auto cuda = image.cuda.empty() ? "no CUDA that it names" : "CUDA " + image.cuda;
-        const auto driver = image.driver.empty() ? "" : ", needs driver " + image.driver + " or newer";
+        const auto driver = image.driver.empty() ? "" : ", needs the driver " + image.driver + " or newer";
         print(printable(fmt::format("{}: {}, {}{}", image.platform.str(), cuda, human_size(image.size()), driver)) +
               "\n" + layer_rows(image.layers));
     }

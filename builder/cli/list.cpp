@@ -37,7 +37,7 @@ int list(const Invocation& run) {
     const auto typed = run.arguments.has("platform") ? run.arguments.text("platform") : environment("CUDA_PLATFORM");
     const auto platform = typed.empty() ? Platform::host() : Platform::parse(typed);
     Json list = Json::array();
-    std::vector<Strings> rows = {{"COMPONENT", "VERSION", "WHEEL", "GROUPS", ""}};
+    std::vector<Strings> rows = {{"COMPONENT", "VERSION", "WHEEL", "GROUPS", "WHAT IT IS"}};
     for (const auto& component : catalogue.components()) {
         const auto* pin = toolkit.pin(component.source(), platform);
         if (pin == nullptr || (component.linux_only && platform.is_windows())) continue;

@@ -16,13 +16,18 @@ int lock(const Invocation& run) {
     if (fs::exists(file) && !fs::is_empty(file) && !contains(read_file(file, max_replaced_size), "\"config_recipe\"")) {
         throw Error("{} exists and is not a cudalayer lock", file.string()).hint("choose another name with -o").usage();
     }
+    if (lock.spec.empty() && !run.arguments.has("output") && fs::exists("cudalayer.toml")) {
+        throw Error("cudalayer.lock belongs to cudalayer.toml")
+            .hint("lock that spec, or name another file with -o")
+            .usage();
+    }
     if (!fs::is_directory(full_path(file).parent_path()))
         throw Error("the folder of {} does not exist", file.string()).usage();
 
     const auto jobs = jobs_of(run.arguments);
     const auto specs = lock.spec.empty() ? std::vector<ImageSpec>() : read_spec(lock.spec);
     for (std::size_t i = 0; i < specs.size(); ++i) {
-        if (specs[i].request.settings({}) == jobs[i].spec.request.settings({})) continue;
+        if (specs[i].request.settings({}) == jobs[i].spec.request.settings({}) && !run.arguments.has("tag")) continue;
         throw Error("an option, CUDA_COMPONENTS or CUDA_PLATFORM changes {}, so the lock would not fit it",
                     lock.spec.string())
             .hint("write the setting into the spec")

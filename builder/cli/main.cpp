@@ -22,7 +22,7 @@ Settings settings_from(const Arguments& arguments) {
             .find_links = arguments.texts("find-links"),
             .debian_mirror = arguments.text("debian-mirror"),
             .cache = full_path(arguments.text("cache-dir").empty() ? Store::default_folder()
-                                                                   : fs::path(arguments.text("cache-dir"))),
+                                                                   : typed_path(arguments.text("cache-dir"))),
             .specs = arguments.text("specs"),
             .jobs = static_cast<unsigned>(arguments.number("jobs", 4, 1, 64)),
             .network = {std::chrono::seconds(arguments.number("timeout", 60, 1, 86400)),

@@ -10,7 +10,8 @@ int plan(const Invocation& run) {
     Json results = Json::array();
     for (const auto& job : jobs_of(run.arguments)) {
         auto image = job.resolve(run.services, Purpose::Plan);
-        const Targets targets(run.arguments, job.spec.outputs, image.default_tag);
+        Targets targets(run.arguments, job.spec.outputs, image.default_tag);
+        targets.push = targets.push && !run.arguments.has("offline");
         const auto layers = plan_image(run.services, image, targets.open(run.services));
         Strings names;
         Strings platforms;

@@ -45,11 +45,12 @@ Targets::Targets(const Arguments& arguments, const Outputs& outputs, const std::
     const bool typed = arguments.has("push") || arguments.has("load") || arguments.has("output");
     push = typed ? arguments.has("push") : outputs.push;
     load = typed ? arguments.has("load") : outputs.load;
-    path = typed ? fs::path(arguments.text("output")) : outputs.path;
-    if (arguments.has("output") &&
-        (path.empty() || path == "-" || matches_any(lower(path.string()), {"*.tar.*", "*.tgz"}))) {
-        throw Error("--output takes a folder or a file that ends in .tar")
-            .hint("the layers in it are compressed already")
+    path = typed ? typed_path(arguments.text("output")) : outputs.path;
+    if (!load && !engine.empty()) throw Error("--engine is for --load").usage();
+    if ((arguments.has("output") && path.empty()) ||
+        matches_any(lower(path.filename().string()), {"-", "*.tar.gz", "*.tar.zst", "*.tar.xz", "*.tgz"})) {
+        throw Error("the output must be a folder or a file that ends in .tar")
+
             .usage();
     }
     for (const auto& tag : outputs.tags) {
@@ -62,16 +63,19 @@ Targets::Targets(const Arguments& arguments, const Outputs& outputs, const std::
     if (!push && !load && path.empty()) path = fmt::format("{}-{}.tar", name_of(names[0].repository), names[0].tag);
 }
 
+// They commit in this order, so a tag moves only when all else went well.
 Destinations Targets::open(Services& services) const {
     Destinations destinations;
-    std::map<std::string, Names> repositories;
-    for (const auto& name : push ? names : Names()) repositories[name.name()].push_back(name);
-    for (const auto& each : repositories)
-        destinations.push_back(registry_destination(each.second, services.store, services.client));
-    if (load) destinations.push_back(engine_destination(engine, names, services.store));
-    if (!path.empty())
+    if (!path.empty()) {
         destinations.push_back(is_archive() ? archive_destination(path, names, services.store)
                                             : layout_destination(path, names));
+    }
+    if (load) destinations.push_back(engine_destination(engine, names, services.store));
+    std::map<std::string, Names> repositories;
+    for (const auto& name : push ? names : Names()) repositories[name.name()].push_back(name);
+    for (const auto& each : repositories) {
+        destinations.push_back(registry_destination(each.second, services.store, services.client));
+    }
     return destinations;
 }
 

@@ -19,6 +19,10 @@ struct Targets {
     Targets(const Arguments& arguments, const Outputs& outputs, const std::string& default_tag);
     bool is_archive() const { return lower(path.string()).ends_with(".tar"); }
     Destinations open(Services& services) const;
+    // Throws unless each place would take an image.
+    void check(Services& services) const {
+        for (const auto& destination : open(services)) destination->check();
+    }
 };
 
 }  // namespace cudalayer

@@ -36,8 +36,9 @@ int verify(const Invocation& run) {
                            {"libraries", verdict.libraries},
                            {"loads", loads},
                            {"findings", findings}});
-        const auto outcome = loads ? fmt::format("digests hold, and all {} CUDA libraries will load", verdict.libraries)
-                                   : "CUDA will not load";
+        const auto outcome =
+            loads ? fmt::format("digests hold, and CUDA will load (libraries checked: {})", verdict.libraries)
+                  : "CUDA will not load";
         if (!run.wants_json()) print(fmt::format("{}{}: {}\n", text, printable(verdict.platform.str()), outcome));
     }
     if (run.wants_json()) print(pretty(results));

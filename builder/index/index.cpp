@@ -157,7 +157,9 @@ Error Index::missing(const WheelQuery& query) {
         if (!has(wanted, specifier.str())) wanted.push_back(specifier.str());
     }
     auto error = Error("no wheel of {}{} for {} is in {}", query.project, join(split(join(wanted, ","), ","), ","),
-                       query.target.platform.str(), describe());
+                       query.target.platform.str() +
+                           (query.project.starts_with("nvidia-") ? "" : " and Python " + query.target.python),
+                       describe());
     if (const std::lock_guard lock(mutex_); absent_.contains(query.project)) {
         return std::move(error).hint(
             "the index answered {} for the project; check its URL{}", absent_.at(query.project),

@@ -30,6 +30,8 @@ public:
     Pin pin(const Link& link);
     std::string metadata(const Link& link);
 
+    // True where the user chose the index for this run.
+    bool is_named() const { return !named_url_.empty(); }
     // True where open() needs no server.
     bool is_here(const Pin& pin) const { return store_.has(pin.sha256) || local_.find(pin); }
     // Throws where the index lacks the file or lists another hash for it.

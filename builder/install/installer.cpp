@@ -133,6 +133,29 @@ void check_way_is_free(const fs::path& prefix, const std::string& path, const st
     }
 }
 
+void check_nothing_is_dropped(const Contents& earlier, const LockedPlatform& locked) {
+    for (const auto& component : earlier.components) {
+        const auto same = [&](const LockedLayer& layer) { return layer.recipe.component == component.name; };
+        if (std::any_of(locked.layers.begin(), locked.layers.end(), same)) continue;
+        throw Error("the folder holds {}, which CUDA {} lacks", component.name, locked.cuda.series())
+            .hint("--exact removes what is not asked for")
+            .usage();
+    }
+}
+
+// False where a file is missing. One that differs may have been edited on purpose, so it is only named.
+bool is_in_place(const Part& part, const fs::path& prefix, Reporter& reporter) {
+    Strings changed;
+    for (const auto& [path, print] : part.files) {
+        const auto found = fingerprint(prefix / path);
+        if (found.empty()) return false;
+        if (found != print) changed.push_back(path);
+    }
+    if (!changed.empty())
+        reporter.warning("changed since the install; remove them and install again to restore them: " + join(changed));
+    return true;
+}
+
 void apply(FolderTransaction& transaction, const fs::path& prefix, const Receipt& before, const Receipt& after,
            const Fingerprints& staged, Reporter& reporter) {
     const auto wanted = all_files(after);
@@ -173,6 +196,7 @@ Installed install(Services& services, const Request& request, const fs::path& pr
     const auto earlier = before.empty() || exact ? std::nullopt : std::optional(read_contents(prefix));
     Installed result{resolve_folder(services, request, earlier ? &*earlier : nullptr)};
     auto& locked = result.image.platforms[0];
+    if (earlier) check_nothing_is_dropped(*earlier, locked);
     if (before.empty()) {
         for (const auto* path : {"version.txt", "version.json", "lib"}) check_way_is_free(prefix, path, {});
     }
@@ -182,8 +206,7 @@ Installed install(Services& services, const Request& request, const fs::path& pr
     for (const auto& layer : locked.layers) {
         const auto& name = layer.recipe.component;
         auto& part = after[name] = before.contains(name) ? before.at(name) : Part();
-        const auto is_there = [&](const auto& file) { return fs::exists(prefix / file.first); };
-        if (part.wheel == layer.wheel.sha256 && std::all_of(part.files.begin(), part.files.end(), is_there)) {
+        if (part.wheel == layer.wheel.sha256 && is_in_place(part, prefix, services.reporter)) {
             result.unchanged.insert(name);
             continue;
         }

@@ -56,7 +56,7 @@ void Delivery::send(Blob& blob) {
     for (auto* destination : blob.missing) {
         if (!was_known && blob.id && destination->has(*blob.id)) continue;
         blob.id = mending_cache([&] { return destination->put(blob.id, watched); });
-        if (blob.outcome == "reused" || blob.outcome == "mounted") blob.outcome = destination->verb();
+        blob.outcome = destination->verb();
     }
     if (!blob.id) {
         NullSink nowhere;

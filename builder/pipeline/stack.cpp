@@ -26,20 +26,28 @@ void check_against_lock(const std::string& label, const std::optional<LayerRecor
 
 Stack::Stack(Services& services, const LockedImage& image, LockedPlatform& locked, bool repack)
     : services_(services), image_(image), locked_(locked), packed_(locked.layers.size()) {
-    if (image.request.base.kind == ImageName::Kind::Minimal) add_minimal_base();
-    if (locked.base.digest) within("the base " + image.request.base.str(), [&] { add_base_image(); });
+    if (image.request.base.kind == ImageName::Kind::Minimal) add_minimal_base(repack);
+    if (const auto& digest = locked.base.digest) {
+        within("the base " + image.request.base.str(), [&] { add_base_image(*digest); });
+    }
     for (std::size_t i = 0; i < locked.layers.size(); ++i) add_component(i, repack);
     if (image.platforms.size() == 1) return;
     for (auto& blob : blobs_) blob.label += " " + locked.platform.arch;
 }
 
-void Stack::add_minimal_base() {
+void Stack::add_minimal_base(bool repack) {
     auto& blob = blobs_.emplace_back(
         Blob{.label = "minimal base", .produce = [this](Sink& out) { return make_minimal_base(out); }});
     for (const auto& pin : locked_.base.packages) {
         if (!services_.store.has(pin.sha256) && !services_.local.find(pin)) blob.download += pin.size;
     }
-    if (!locked_.base.record) return;
+    // They are small, so they are fetched at once: a mirror that lacks one shows before any large download.
+    blob.locate = [this, spec = services_.catalogue.minimal(platform())] {
+        const auto& pins = locked_.base.packages;
+        parallel_for(pins.size(), services_.jobs,
+                     [&](std::size_t i) { mending_cache([&] { services_.debian.open(pins[i], spec)->use([] {}); }); });
+    };
+    if (!locked_.base.record || repack) return;
     blob.id = locked_.base.record->blob;
     blob.weight = blob.id->size;
 }
@@ -65,10 +73,9 @@ BlobId Stack::make_minimal_base(Sink& out) {
     return record.blob;
 }
 
-void Stack::add_base_image() {
-    if (!locked_.base.digest) return;
+void Stack::add_base_image(const Digest& digest) {
     source_ = Source::open(image_.request.base, services_.store, services_.client);
-    base_ = source_->image(*locked_.base.digest);
+    base_ = source_->image(digest);
     for (const auto& layer : base_->manifest.layers) {
         image_.request.format->layer_type(layer.media_type);
         const auto id = layer.blob;
@@ -98,7 +105,7 @@ void Stack::add_component(std::size_t index, bool repack) {
     }
     auto& blob = blobs_.emplace_back(Blob{.label = layer.label(), .weight = layer.wheel.size});
     blob.produce = [this, index, &blob](Sink& out) { return make_component(index, blob, out); };
-    if (layer.record) {
+    if (layer.record && !repack) {
         blob.id = layer.record->blob;
         blob.weight = blob.id->size;
         blob.id_is_binding = known || !compression.is_zstd();

@@ -11,7 +11,7 @@ namespace cudalayer {
 // One platform's image. Making its blobs fills in the records of `locked`.
 class Stack : Pinned {
 public:
-    // With `repack`, no record is trusted but the lock's.
+    // With `repack` every layer is made again, and is then held against the lock.
     Stack(Services& services, const LockedImage& image, LockedPlatform& locked, bool repack);
 
     // The base's layers and then the components', and after add_config() the config layer and the config.
@@ -24,8 +24,8 @@ public:
     const Platform& platform() const { return locked_.platform; }
 
 private:
-    void add_minimal_base();
-    void add_base_image();
+    void add_minimal_base(bool repack);
+    void add_base_image(const Digest& digest);
     void add_component(std::size_t index, bool repack);
     BlobId make_minimal_base(Sink& out);
     BlobId make_component(std::size_t index, Blob& blob, Sink& out);

@@ -46,7 +46,9 @@ ConsumerNeeds jcuda_needs(const Catalogue& catalogue, const Request& request) {
     }
 
     // `jcuda` alone stands for the whole family. Its own natives link the runtime and NVRTC.
-    const bool whole = artifacts.size() == 1 && artifacts[0].name == "jcuda" && request.components.empty();
+    const bool narrowed = std::any_of(request.components.begin(), request.components.end(),
+                                      [](const auto& each) { return is_artifact(each.first); });
+    const bool whole = artifacts.size() == 1 && artifacts[0].name == "jcuda" && !narrowed;
     for (const auto& component : catalogue.components()) {
         const auto named = [&](const Requirement& artifact) { return has(component.aliases, artifact.name); };
         if (std::none_of(component.aliases.begin(), component.aliases.end(), is_artifact)) continue;

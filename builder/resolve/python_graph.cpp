@@ -97,6 +97,12 @@ private:
         if (project.link || services_.catalogue.project(name) || std::any_of(demands.begin(), demands.end(), closed))
             return;
         if (name.starts_with("nvidia-") && demands[0].from_file) return;
+        // PyTorch's indexes give one version with several CUDAs, or with none.
+        if (demands[0].own_index && !services_.index.is_named()) {
+            throw Error("{} names an index of its own, where {} may need another CUDA", demands[0].asker, name)
+                .hint("choose the index with --index-url, or pass a lock or a file with hashes")
+                .usage();
+        }
         project.link = best(query(name));
         if (!project.link) return;
         for (const auto& line : metadata_field(services_.index.metadata(*project.link), "Requires-Dist")) {
@@ -124,9 +130,10 @@ private:
             return false;
         }
         const auto narrows = [](const Demand& demand) { return !demand.requirement.specifier.str().empty(); };
-        if (std::count_if(wish.demands.begin(), wish.demands.end(), narrows) < 2 ||
-            (!project.link && exists(name, wish)))
+        if (!project.link &&
+            (std::count_if(wish.demands.begin(), wish.demands.end(), narrows) < 2 || exists(name, wish))) {
             return true;
+        }
         const auto brings_cuda = [](const Requirement& requirement) { return is_cuda(requirement.name); };
         const bool matters = is_cuda(name) || std::count(project.parents.begin(), project.parents.end(), "") > 1 ||
                              std::any_of(project.requirements.begin(), project.requirements.end(), brings_cuda);
@@ -228,7 +235,10 @@ ConsumerNeeds python_needs(Services& services, const std::vector<Demand>& roots,
             if (name == meta_package) needs.release = project.link->name.version;
         } else if (first.files.empty()) {
             // Without one of these the image would lack CUDA wheels, with nothing to show for it.
-            if (project.parents[0].empty() ? !first.from_file : contains(name, "cuda")) {
+            // A file may also list projects that are private or have no wheels at all.
+            const bool foreign =
+                first.from_file && !services.client.options().offline && services.index.links(name).empty();
+            if (!first.requirement.by_url && (project.parents[0].empty() ? !foreign : contains(name, "cuda"))) {
                 auto error = services.index.missing(graph.query(name));
                 error.add_context(first.str());
                 throw std::move(error);
@@ -237,7 +247,7 @@ ConsumerNeeds python_needs(Services& services, const std::vector<Demand>& roots,
         }
     }
     if (!unread.empty())
-        services.reporter.notice("no wheel was found for these, so what they need was not read: " + join(unread));
+        services.reporter.warning("no wheel was found for these, so what they need was not read: " + join(unread));
     if (needs.wishes.empty()) throw no_cuda(roots, projects, target);
     return needs;
 }

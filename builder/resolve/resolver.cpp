@@ -94,9 +94,14 @@ std::string default_tag(const Catalogue& catalogue, const LockedImage& image) {
     request.components.clear();
     request.consumer_files.clear();
     request.platforms.clear();
+    request.with = image.with;
+    // A path would differ between machines.
+    const bool local_base = !request.base.is_built_in() && request.base.kind != ImageName::Kind::Registry;
+    if (local_base) request.base = {};
     for (const auto& [key, values] : request.settings({})) others += fmt::format("\n{}={}", key, join(values, "\n"));
     for (const auto& locked : image.platforms) {
         if (image.platforms.size() > 1 || locked.platform != Platform()) others += "\n" + locked.platform.str();
+        if (local_base) others += locked.base.digest.value_or(Digest()).hex();
         if (!consumed && catalogue.files().folder().empty()) continue;
         for (const auto& layer : locked.layers) others += layer.wheel.sha256.hex();
         for (const auto& package : locked.base.packages) others += package.sha256.hex();
@@ -120,6 +125,11 @@ void add_platform(Services& services, LockedImage& image, const Platform& platfo
 LockedImage resolve_image(Services& services, const ImageSpec& spec, Purpose purpose) {
     const auto& request = spec.request;
     check_names(services.catalogue, request);
+    const auto user = cut(request.config.user, ":").first;
+    if (request.base.kind == ImageName::Kind::Minimal && !parse_number(user) &&
+        !has(Strings{"", "root", "nonroot"}, user)) {
+        throw Error("the minimal base has no user '{}'", user).hint("choose root, nonroot or a number").usage();
+    }
     if (request.compression.is_zstd()) request.format->layer_type(oci_format.zstd_layer);
     const auto platforms = request.platforms.empty() ? std::set{Platform::host()} : request.platforms;
     if (platforms.rbegin()->is_windows()) {

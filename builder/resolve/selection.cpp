@@ -60,6 +60,8 @@ public:
         match_linker();
     }
 
+    const Wish& wish(const std::string& name) { return wishes_[name]; }
+
     std::vector<LockedLayer> layers() const {
         std::vector<LockedLayer> layers;
         for (const auto& component : catalogue_.components()) {
@@ -163,12 +165,12 @@ LockedPlatform select_layers(Services& services, const Request& request, const C
         .platform = target.platform, .cuda = toolkit.release, .created = toolkit.created, .layers = selection.layers()};
 
     // A consumer may pin a release of which specs/ has only the generation. The image then says what it holds.
-    if (!needs.python || !needs.wishes.contains("runtime") || locked.layers[0].recipe.component != "runtime")
-        return locked;
+    const auto& wish = selection.wish("runtime");
+    if (wish.demands.empty() || locked.layers[0].recipe.component != "runtime") return locked;
     const auto runtime = version_of(locked.layers[0].wheel);
     if (runtime.series() != toolkit.name() && !request.cuda.empty()) {
-        throw Error("you ask for CUDA {}, but {}", request.cuda, needs.wishes.at("runtime").askers())
-            .hint("leave the version out, and --for chooses it")
+        throw Error("you ask for CUDA {}, but {}", request.cuda, wish.askers())
+            .hint("name the toolkit of that runtime; with --for, the version may be left out")
             .usage();
     }
     if (needs.release && needs.release->series() == runtime.series()) {

@@ -51,7 +51,10 @@ public:
         Strings tags;
         for (auto entry : index.manifests) {
             tags.push_back(entry.annotations[layout::tag_annotation]);
-            if (tag_.empty() || tag_ == tags.back()) found[entry.blob.digest] = entry.media_type;
+            const auto& name = entry.annotations[layout::name_annotation];
+            if (tag_.empty() || tag_ == tags.back() ||
+                has(Strings{tag_, "docker.io/" + tag_, "docker.io/library/" + tag_}, name))
+                found[entry.blob.digest] = entry.media_type;
         }
         if (found.size() == 1) return {found.begin()->second, manifest(found.begin()->first).bytes};
         if (tag_.empty())

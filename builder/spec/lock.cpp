@@ -57,6 +57,7 @@ LockedPlatform read_platform(const Platform& platform, const Json& json, const R
             throw Error("{} is not for {}", wheel.file, platform.str());
         locked.layers.push_back({recipe, wheel, layer.at("why"), layer.at("record").get<LayerRecord>()});
     }
+    if (locked.layers.empty()) throw Error("{} has no layers", platform.str());
     return locked;
 }
 
@@ -73,7 +74,11 @@ LockedImage read_image(const Json& json, const fs::path& folder) {
     for (const auto& [name, platform] : json.at("platforms").items()) {
         image.platforms.push_back(read_platform(Platform::parse(name), platform, image.request));
     }
-    if (image.platforms.empty()) throw Error("an image has no platform");
+    std::set<Platform> held;
+    for (const auto& locked : image.platforms) held.insert(locked.platform);
+    if (held.empty() || (!image.request.platforms.empty() && held != image.request.platforms)) {
+        throw Error("an image's platforms are not those of its request");
+    }
     return image;
 }
 
@@ -100,7 +105,8 @@ Lock Lock::read(const fs::path& file) try {
         return lock;
     });
 } catch (Error& error) {
-    if (error.advice().empty()) throw std::move(error).hint("`cudalayer lock` writes a lock").usage();
+    if (error.advice().empty())
+        throw std::move(error).hint("`cudalayer lock` writes a lock; a Python lock goes to --for").usage();
     throw std::move(error).usage();
 }
 

@@ -14,6 +14,7 @@ struct Demand {
     // The files that the asker accepts, where it lists any. A requirements file gives hashes with no names.
     std::vector<Pin> files;
     bool from_file = false;
+    bool own_index = false;        // its file names an index
     bool only_constrains = false;  // it narrows the version, but installs nothing
 
     std::string str() const { return asker + " asks for " + requirement.str(); }

@@ -1,6 +1,7 @@
 #include "builder/spec/request.hpp"
 
 #include "layers/base/json.hpp"
+#include "layers/oci/layout.hpp"
 #include "layers/oci/reference.hpp"
 #include "layers/wheel/requirement.hpp"
 
@@ -73,7 +74,9 @@ ImageName ImageName::parse(std::string_view text, const fs::path& folder) {
     }
     // No one means Docker Hub by these.
     if (text.ends_with(".tar") || text.ends_with(".tar.gz")) return {Kind::Archive, full_path(folder / text)};
-    if (text.starts_with('.') || text.starts_with('/')) return parse("oci:" + std::string(text), folder);
+    if (text.starts_with('.') || text.starts_with('/') ||
+        (!contains(text, ":") && fs::exists(folder / text / layout::marker_file)))
+        return parse("oci:" + std::string(text), folder);
     return {Kind::Registry, Reference::parse(text).str()};
 }
 
@@ -97,13 +100,14 @@ void Request::set(const std::string& key, const Strings& values, const fs::path&
         consumer_files.clear();
         for (const auto& typed : values) {
             const std::string value(trim(typed));
-            if (!contains(value, "@") &&
-                (contains(value, "/") || matches_any(lower(value), {"*.txt", "*.in", "*.lock", "*.toml"}))) {
+            if (contains(value, "://")) {
+                throw Error("--for takes no URL").hint("name a version, such as torch==2.8.0, or a local file").usage();
+            }
+            if ((contains(value, "/") || matches_any(lower(value), {"*.txt", "*.in", "*.lock", "*.toml"}))) {
                 consumer_files.insert(full_path(folder / value));
             } else {
                 const auto requirement = Requirement::parse(value);
-                if (requirement.by_url)
-                    throw Error("--for takes no URL").hint("name the version: {}==VERSION", requirement.name).usage();
+
                 consumers.insert(requirement.str() + (requirement.marker.empty() ? "" : "; " + requirement.marker));
             }
         }

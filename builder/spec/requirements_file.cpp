@@ -13,7 +13,8 @@ struct Line {
 };
 
 // Without comments, and with continued lines joined.
-std::vector<Line> logical_lines(const std::string& text) {
+std::vector<Line> logical_lines(const std::string& saved) {
+    const auto text = replace_all(replace_all(saved, "\r\n", "\n"), "\r", "\n");
     std::vector<Line> lines;
     bool continued = false;
     std::size_t number = 0;
@@ -47,6 +48,7 @@ struct Reader {
     std::vector<Demand> demands;
     std::vector<Demand> constraints;
     std::set<fs::path> seen;
+    bool own_index = false;
 
     void read(const fs::path& file, std::vector<Demand>& into) {
         if (!seen.insert(full_path(file)).second) return;
@@ -62,6 +64,8 @@ struct Reader {
             return read(file.parent_path() / other, into);
         if (const auto other = named_file(line, "-c", "--constraint"); !other.empty())
             return read(file.parent_path() / other, constraints);
+        own_index =
+            own_index || matches_any(line, {"-i*", "-f*", "--index-url*", "--extra-index-url*", "--find-links*"});
         // Other options, and paths and URLs, which name no project on the index.
         const auto head = line.substr(0, line.find_first_of("@; "));
         if (line.empty() || line[0] == '-' || line[0] == '.' || contains(head, "/") || head.ends_with(".whl")) return;
@@ -79,6 +83,7 @@ struct Reader {
 std::vector<Demand> read_requirements(const fs::path& file, const PythonTarget& target) {
     Reader reader{target};
     reader.read(file, reader.demands);
+    for (auto& demand : reader.demands) demand.own_index = reader.own_index;
     for (auto& constraint : reader.constraints) {
         constraint.only_constrains = true;
         reader.demands.push_back(constraint);

@@ -41,7 +41,7 @@ Table Table::parse(const std::string& file, std::string_view text) {
         return Table(std::make_shared<State>(State{file, document, document.get()}));
     } catch (const toml::parse_error& error) {
         throw Error("{}:{}: {}", file, error.source().begin.line, error.description())
-            .hint("in TOML, text and versions go in straight quotes")
+            .hint("it must be plain TOML, with text and versions in straight quotes")
             .usage();
     }
 }

@@ -14,6 +14,11 @@ Strings values_of(const Table& table, const std::string& key) {
     Strings pairs;
     const auto map = table.table(key);
     for (const auto& name : map.keys()) {
+        if (has(Strings{"cuda", "components", "deps", "for", "with", "base", "platforms", "tags", "push"}, name)) {
+            throw Error("{}: '{}' stands under [{}]", map.where(name), name, key)
+                .hint("move it above that line")
+                .usage();
+        }
         if (map.has_table(name))
             throw Error("{}: '{}' must be text", map.where(name), name).hint("a name with dots goes in quotes").usage();
         pairs.push_back(name + "=" + map.text(name));
@@ -37,7 +42,7 @@ void apply(const Table& table, const std::string& own_key, const fs::path& folde
     for (auto& tag : outputs.tags) tag = within(table.where("tags"), [&] { return Reference::parse(tag).familiar(); });
     if (table.has("push")) outputs.push = table.flag("push");
     if (table.has("load")) outputs.load = table.flag("load");
-    if (table.has("output")) outputs.path = folder / trim(table.text("output"));
+    if (table.has("output")) outputs.path = folder / typed_path(std::string(trim(table.text("output"))));
 }
 
 }  // namespace

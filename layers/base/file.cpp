@@ -166,6 +166,10 @@ void write_file(const fs::path& path, std::string_view bytes) {
     file.commit(path);
 }
 
+fs::path typed_path(const std::string& typed) {
+    return typed.starts_with("~/") ? environment("HOME") + typed.substr(1) : typed;
+}
+
 fs::path full_path(const fs::path& path) {
     const auto full = fs::absolute(path).lexically_normal();
     return full.has_filename() ? full : full.parent_path();

@@ -44,7 +44,7 @@ Reference Reference::parse(std::string_view text) {
     text = trim(text);
     const auto invalid = [&](std::string_view why) {
         return Error("'{}' is not an image reference: {}", text.substr(0, 300), why)
-            .hint("write it like registry.example.com/team/cuda:12.8")
+            .hint("write it like registry.example.com/team/cuda")
             .usage();
     };
     auto [name, digest] = cut(text, "@");

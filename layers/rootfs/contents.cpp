@@ -18,6 +18,7 @@ std::string Contents::text() const {
                         {"version", component.version()},
                         {"wheel", Pin{component.wheel.file, component.wheel.sha256}},
                         {"licence", component.record.licence},
+                        {"libraries", component.record.libraries},
                         {"generated", component.generated}});
     }
     return pretty(
@@ -31,8 +32,10 @@ Contents Contents::parse(std::string_view text) {
                           .with = json.at("with"),
                           .system = json.at("system")};
         for (const auto& item : json.at("components")) {
-            contents.components.push_back(
-                {item.at("name"), item.at("wheel"), {.licence = item.at("licence")}, item.at("generated")});
+            contents.components.push_back({item.at("name"),
+                                           item.at("wheel"),
+                                           {.libraries = item.at("libraries"), .licence = item.at("licence")},
+                                           item.at("generated")});
         }
         return contents;
     });

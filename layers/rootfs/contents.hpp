@@ -16,7 +16,7 @@ struct Contents {
     struct Component {
         std::string name;
         Pin wheel;
-        LayerRecord record;  // of which only the licence is stored
+        LayerRecord record;  // of which the libraries and the licence are stored
         bool generated = false;
 
         std::string version() const { return WheelName::parse(wheel.file).version.str(); }

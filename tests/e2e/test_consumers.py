@@ -113,8 +113,10 @@ def test_the_stub_links_and_never_loads(real_tool):
 def test_the_java_examples_pick_their_natives(tmp_path, cpu, classifier):
     """Offline, so JCuda itself is not fetched."""
     example = shutil.copytree(ROOT / "examples/java", tmp_path / "java")
-    assert f"devices for {classifier}" in run("mvn", "-o", "-B", f"-Dos.arch={cpu}", "validate", cwd=example)
-    show = f"System.setProperty('os.arch', '{cpu}')\nprojectsEvaluated {{ println it.rootProject.configurations.runtimeOnly.dependencies*.artifacts*.classifier }}"
+    maven = ("env", f"MAVEN_OPTS=-Dos.arch={cpu}", "mvn", "-o", "-B", "validate")
+    assert f"devices for {classifier}" in run(*maven, cwd=example)
+    listed = "it.rootProject.configurations.runtimeOnly.dependencies*.artifacts*.classifier"
+    show = f"beforeProject {{ System.setProperty('os.arch', '{cpu}') }}\nprojectsEvaluated {{ println {listed} }}"
     (tmp_path / "show.gradle").write_text(show)
     words = ("--offline", "--no-daemon", "-g", tmp_path / "home", "-I", tmp_path / "show.gradle", "help")
     assert f"[[{classifier}]]" in run("gradle", *words, cwd=example)

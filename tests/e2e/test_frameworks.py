@@ -66,14 +66,16 @@ def test_cupy_and_pathfinder(child):
     compile = "from cupy.cuda import nvrtc; p = nvrtc.createProgram('__global__ void k() {}', 'k.cu', [], [])"
     assert ".entry" in python(f"{compile}; nvrtc.compileProgram(p, []); print(nvrtc.getPTX(p))")
     names = "cudart nvrtc nvJitLink cublas cublasLt cufft curand cusolver cusparse".split()
-    find = f"import cuda.pathfinder as f, os; print(*(os.path.realpath(f.load_nvidia_dynamic_lib(n).abs_path) for n in {names}))"
+    find = f"import cuda.pathfinder as f, os; found = map(f.load_nvidia_dynamic_lib, {names})"
+    find += "; print(*(os.path.realpath(each.abs_path) for each in found))"
     assert_one_copy(python(find).split())
     assert "/usr/local/cuda/" in python("import cuda.pathfinder as f; print(f.find_nvidia_header_directory('cudart'))")
 
 
 def test_jax(child):
     python = child("jax")
-    script = "import jax_plugins.xla_cuda12 as p, ctypes; p._load_nvidia_libraries(); ctypes.CDLL(str(p._get_library_path()))"
+    script = "import jax_plugins.xla_cuda12 as p, ctypes; p._load_nvidia_libraries()"
+    script += "; ctypes.CDLL(str(p._get_library_path()))"
     version, *paths = python(
         f"{script}\nfrom jax_cuda12_plugin import _versions as v; print(v.cudnn_get_version()); {MAPS}"
     ).split()

@@ -156,10 +156,11 @@ def test_a_huge_page_is_refused_at_once(tool, index):
     assert "over the limit of 64.0 MB" in tool.fails("plan", "--for", "torch")
 
 
-def test_a_named_mirror_is_the_only_one_asked(tool, tmp_path):
+def test_a_named_mirror_is_the_only_one_asked_and_is_asked_first(tool, index, tmp_path):
     with Index(tmp_path) as empty:
         assert "--debian-mirror is the root above" in tool.fails("build", *IMAGE, "--debian-mirror", empty.url)
-        assert len(empty.log) == 1
+        assert empty.log
+    assert index.downloads() == []
 
 
 def test_resolve_adds_a_toolkit_without_a_rebuild(tool, tmp_path):

@@ -5,7 +5,7 @@ import random
 import time
 
 import pytest
-from support import toy
+from support import real, toy
 from support.images import Layout
 from support.system import run, snapshot
 
@@ -123,3 +123,13 @@ def test_env_keeps_odd_paths_whole(tool, shell):
     assert (values["CUDA_HOME"], values["LD_LIBRARY_PATH"]) == (root, root + "/lib64")
     assert values["PATH"].startswith(root + "/bin:")
     assert values["PATH"].endswith(tool.env["PATH"])
+
+
+def test_nothing_is_dropped_or_passed_over_in_silence(tool):
+    real.fetch("13.0", "crt")
+    tool("install", "13.0", "-c", "crt", "--prefix", "cuda", "--find-links", real.WHEELS)
+    assert "holds crt, which CUDA 12.1 lacks" in tool.refuses("install", "12.1", "-c", "nccl", "--prefix", "cuda")
+    install(tool, "nccl", "--exact")
+    tool.write("cuda/lib64/libnccl.so.2", "")
+    install(tool, "nccl")
+    assert "restore them: lib64/libnccl.so.2" in tool.said

@@ -54,6 +54,7 @@ def test_a_spec_and_a_lock_read_the_same_however_they_were_saved(tool):
     [
         ("cuda = 12.10", "s.toml:1: 'cuda' must be text in quotes"),
         ('cuda = "12.1"\ncomponent = ["x"]', "s.toml:2: unknown key 'component'\n  hint: did you mean 'components'?"),
+        ('cuda = "12.1"\n[env]\nbase = "scratch"', "s.toml:3: 'base' stands under [env]"),
         ('CUDA = "12.1"', "did you mean 'cuda'?"),
         ("cuda = “12.1”", "straight quotes"),
         ('cuda = "12.1"\nplatforms = ["sparc"]', "s.toml:2: unknown platform"),
@@ -62,7 +63,7 @@ def test_a_spec_and_a_lock_read_the_same_however_they_were_saved(tool):
         ("a" + ".a" * 100_000 + " = 1", "nested deeper than the limit"),
         ("a = " + "[" * 100_000, "s.toml:1"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_spec_names_its_line(tool, text, expected):
     tool.write("s.toml", text)
@@ -178,3 +179,16 @@ def test_a_fresh_runner_moves_only_what_changed(tool, index, registry, repo, tmp
     downloads, sizes, _ = lock_and_push("9.10.2.21")
     assert downloads == []
     assert 0 < sum(sizes) < 50_000
+
+
+def test_a_tag_that_left_the_spec_is_gone(tool):
+    tool.write("s.toml", 'cuda = "12.1"\ntags = ["old:1"]')
+    tool("lock", "s.toml")
+    tool.write("s.toml", 'cuda = "12.1"')
+    assert tool("plan", "--lock", "s.lock").startswith("cuda:12.1")
+
+
+def test_every_place_is_checked_before_the_first_image(tool):
+    tool.write("s.toml", SPEC.replace('name = "serve"', 'output = "s.toml"'))
+    assert "not an OCI layout" in tool.refuses("build", "s.toml")
+    assert [path.name for path in tool.cwd.iterdir()] == ["s.toml"]

@@ -21,6 +21,7 @@ def frameworks(tmp_path):
     write("blaze", "1.0", runtime, f"nvidia-cudnn-cu12==9.2.0.82; {LINUX}", "helper")
     write("blaze", "2.0", runtime, f"nvidia-cudnn-cu12==9.10.2.21; {LINUX}")
     write("helper", "1.0")
+    write("stale", "1.0", "blaze==0.5")
     write("vision", "1.0", "blaze==1.0")
     write("vision", "2.0", "blaze==2.0")
     write("flex", "1.0", "flex-plugin[with-cuda]; extra == 'cuda12'")
@@ -77,6 +78,7 @@ def test_markers_go_by_the_platform_and_the_bases_python(tool, tmp_path):
         ("--for blaze==1.0 --for next", "two generations of CUDA cannot share an image: blaze 1.0 asks for"),
         ("13.0 --for blaze==1.0", "you ask for CUDA 13.0, but blaze 1.0 asks for"),
         ("12.8 --for blaze==1.0", "you ask for CUDA 12.8, but blaze 1.0 asks for nvidia-cuda-runtime-cu12==12.1.55"),
+        ("--for blaze --for stale", "stale 1.0 asks for blaze==0.5"),
         ("--for helper", "helper asks for no CUDA wheel"),
         ("--for flex-plugin", "an extra brings them: 'flex-plugin[with_cuda]'"),
         ("--for blaze==1.5", "the nearest versions are 1.0, 2.0"),
@@ -148,7 +150,8 @@ def test_an_installer_takes_our_copy_or_says_why_not(tool, index, installer):
     env |= {"PIP_INDEX_URL": index.simple, "UV_DEFAULT_INDEX": index.simple}
     run(sys.executable, "-m", "venv", *(["--without-pip"] if installer != "pip" else []), tool.cwd / "venv")
     index.log.clear()
-    script = f". venv/bin/activate && {installer} install blaze==1.0 && {installer} check && ! {installer} install blaze==2.0 2>&1"
+    script = f". venv/bin/activate && {installer} install blaze==1.0 && {installer} check"
+    script += f" && ! {installer} install blaze==2.0 2>&1"
     out = run("sh", "-c", script, cwd=tool.cwd, env=env)
     assert "9.10.2.21" in out
     assert "9.2.0.82" in out or installer != "pip"
@@ -156,3 +159,15 @@ def test_an_installer_takes_our_copy_or_says_why_not(tool, index, installer):
     script = "import importlib.metadata as m, nvidia.cudnn as c; print(m.version('blaze'), *c.__path__)"
     assert run(tool.cwd / "venv/bin/python", "-c", script, env=env) == f"1.0 {tool.cwd}/my cuda/python/nvidia/cudnn\n"
     assert (tool.cwd / "my cuda/python/nvidia/cudnn/lib/libcudnn.so.9").exists()
+
+
+def test_a_file_with_a_version_that_does_not_exist(tool):
+    tool.write("job@2/requirements.txt", "blaze==1.5\nnvidia-nccl-cu12==2.18.1\n")
+    assert "no wheel of blaze==1.5" in tool.refuses("plan", "--for", "job@2/requirements.txt")
+
+
+def test_a_file_with_an_index_of_its_own_needs_a_choice(tool, index):
+    tool.write("requirements.txt", "# cpu\r--extra-index-url http://index.test/cpu\rblaze==1.0\r")
+    env = {"CUDALAYER_INDEX_URL": None, "PIP_INDEX_URL": index.simple}
+    assert "names an index of its own" in tool.refuses("plan", "--for", "requirements.txt", env=env)
+    assert tool.plan("--for", "requirements.txt", "--index-url", index.simple, env=env) == OLD

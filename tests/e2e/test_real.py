@@ -69,7 +69,8 @@ def test_on_a_debian_base_with_python(real_tool, podman, python_base, probe, com
         env=podman.env,
     )
     assert "nvrtc compiled" in podman.run(*HARDENED, *probe, "py", "/probe")
-    script = "import ctypes as c; v = c.c_int(); c.CDLL('libnvrtc.so.12').nvrtcVersion(c.byref(v), c.byref(v)); print(v.value)"
+    script = "import ctypes as c; v = c.c_int()"
+    script += "; c.CDLL('libnvrtc.so.12').nvrtcVersion(c.byref(v), c.byref(v)); print(v.value)"
     script += "; print(c.CDLL('libcudnn.so.9').cudnnGetVersion())" * (components == MAIN)
     assert podman.run(*HARDENED, "py", "python3", "-c", script).split() == ["8", "90800"][: 1 + (components == MAIN)]
     ours, its = podman.run("py", "sh", "-c", "ldconfig -p; echo ---; ldconfig; ldconfig -p").split("---\n")
@@ -121,7 +122,7 @@ def test_literal_digests(real_tool):
         "sha256:679c4e0f04935c37139834d12e4f809f743dabf5e5be0bb7f293e04288030c47",
         "sha256:4a9088ea790d17712dd72950a6ce27400f2f6369105eea0c83b874c9527b0eb9",
         "sha256:d08cbff381b43afc34365cbfa54239c8863ed597f51f0105800deff096fdd2ed",
-        "sha256:464492ae231ffc6ce4eef9e79ac253d4e596b308917119c00617b8fc414b1bee",
+        "sha256:6abf657ef4fa11780fc4c043b9e4cb871d82eda9696f0abab2a7e042cbee4a6a",
     ]
 
 

@@ -99,6 +99,11 @@ def test_devel_says_that_cuda_12_has_no_nvcc(plain):
         ("build 12.8 --push", "set CUDALAYER_REPO"),
         ("build 12.8 -t Team/cuda", "lower-case"),
         ("build 12.8 --compression zstd --format docker", "Docker's format has no zstd"),
+        ("build 12.8 -c runtime@12.9.79", "you ask for CUDA 12.8, but --components asks"),
+        ("build 12.8 -o a.tar.gz", "must be a folder or a file that ends in .tar"),
+        ("build --for https://index.test/a.txt?token=1", "--for takes no URL"),
+        ("build 12.8 --user app", "the minimal base has no user 'app'"),
+        ("build 12.8 --base a.tar -o a.tar", "would replace its own base"),
         ("build 12.8 --jobs 0", "from 1 to 64"),
         ("build 12.8 --componets x", "did you mean '--components'?"),
         ("biuld", "did you mean 'build'?"),
@@ -119,5 +124,6 @@ def test_jcuda_takes_its_toolkit_and_its_cudnn(plain):
     assert (older["runtime"], older["cudnn"]) == ("11.8.89", "8.9.6.50")
     assert set(plain.plan("--for", "jcublas==12.6.0")) == {"runtime", "nvrtc", "cublas"}
     assert plain.plan("12.8", "--for", "jcuda==12.6.0", "-c", "jcudnn")["cudnn"] == "9.5.0.50"
+    assert set(plain.plan("--for", "jcuda", "-c", "nccl")) == set(newest) | {"nccl"}
     assert "choose from 11.6.1" in plain.refuses("plan", "--for", "jcuda==12.7")
     assert "needs CUDA 12.6 or a later 12.x" in plain.refuses("plan", "13.0", "--for", "jcuda==12.6.0")
