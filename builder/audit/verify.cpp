@@ -21,7 +21,7 @@ public:
         const auto toolkit = files_.resolve(cuda_root + "/lib64");
         for (const auto& [path, node] : files_.tree()) {
             const auto name = name_of(path);
-            if (!matches_any(name, {"*.so", "*.so.*"})) continue;
+            if (!matches_any(name, {"*.so", "*.so.*"}) || matches_any(path, rules.bundled)) continue;
             names_.emplace(name, "/" + path);
             const bool in_toolkit = parent_of(path) == toolkit;
             if (node.kind != Node::Kind::File || matches_any(name, rules.optional) || matches_any(name, rules.driver) ||

@@ -141,11 +141,21 @@ std::optional<Digest> Repository::manifest_digest(const std::string& version) {
 }
 
 http::Response Repository::put_manifest(const std::string& version, const Document& document) {
-    auto response = fetch({.method = "PUT",
+    const auto action = "put the manifest " + version + " in";
+    auto response = client_.retrying([&] {
+        auto reply = send({.method = "PUT",
                            .url = url("manifests/" + version),
                            .headers = {"Content-Type: " + document.media_type},
                            .body = document.bytes});
-    if (!response.ok()) throw refusal("put the manifest " + version + " in", response);
+        // distribution says so for a moment while another client pushes the same blob.
+        if (contains(reply.body, "DIGEST_INVALID") || contains(reply.body, "BLOB_UNKNOWN")) {
+            throw refusal(action, reply)
+                .hint("it was damaged on the way, or the registry lost a blob; push again")
+                .as(Error::Kind::Transient);
+        }
+        return reply;
+    });
+    if (!response.ok()) throw refusal(action, response);
     if (const auto stored = response.header("docker-content-digest");
         stored.starts_with("sha256:") && stored != document.digest().str()) {
         throw Error("{} stored the manifest {} as {}, not as {}", reference_.name(), version, stored,

@@ -23,7 +23,7 @@ struct ArchiveReader::Input {
     Readable& bytes;
     std::uint64_t position = 0;
     std::string buffer;
-    std::exception_ptr error;
+    std::exception_ptr error = nullptr;
 
     static la_ssize_t read(archive* /*unused*/, void* self, const void** out) noexcept {
         auto& input = *static_cast<Input*>(self);

@@ -4,6 +4,19 @@
 namespace cudalayer {
 namespace {
 
+// `uv sync` reads no constraints, and so can install other versions. Ahead of those on sys.path, ours would mix in.
+constexpr auto site_hook =
+    R"py("""Lets CUDA wheels that are really installed outrank cudalayer's, then runs the sitecustomize that this one hides."""
+import importlib.machinery, importlib.util, os, sys
+
+here = os.path.dirname(__file__)
+others = [entry for entry in sys.path if entry != here]
+sys.path[:] = others + [here]
+hidden = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+if hidden:
+    hidden.loader.exec_module(importlib.util.module_from_spec(hidden))
+)py";
+
 std::string file_url(const std::string& path) {
     std::string url = "file://";
     for (const char c : path) {
@@ -50,6 +63,7 @@ Tree python_glue(const Contents& contents, const std::string& root) {
                 Node::link(up + subfolder);
         }
     }
+    tree["python/sitecustomize.py"] = Node::file(site_hook);
     tree["python/constraints.txt"] = Node::file(pins);
     tree["python/uv-constraints.txt"] = Node::file(urls);
     tree["python/excludes.txt"] = Node::file(names);

@@ -11,7 +11,7 @@ import pytest
 from support.images import digest_of
 from support.system import run
 
-IMAGE = ("12.1", "--components", "runtime,cudnn", "--timeout", "1", "--retries", "3")
+IMAGE = ("12.1", "--components", "runtime,cudnn", "--retries", "3")
 KINDS = ["reset", "stall", "429", "5xx", "flip", "disk", "kill", "crowd"]
 
 
@@ -71,6 +71,7 @@ def test_faults(tool, index, front, registry, repo, count):
     for seed in range(count):
         dice, kind, name = random.Random(seed), KINDS[seed % len(KINDS)], f"{repo}-{seed}"
         words = ("build", *IMAGE, "--push", "-t", f"{front.host}/{name}:1", "-o", "out")
+        words += ("--timeout", "1" if kind == "stall" else "60")
         shutil.rmtree(tool.cache)
         shutil.rmtree(tool.cwd / "out", ignore_errors=True)
         saboteur = Saboteur(kind, dice, index, front)

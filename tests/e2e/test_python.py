@@ -9,6 +9,7 @@ from support.servers import sha256_of
 from support.system import respellings, run
 
 LINUX = "platform_system == 'Linux' and platform_machine == 'x86_64'"
+PROJECT = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["vision==1.0"]\n'
 OLD = {"runtime": "12.1.55", "nvrtc": "12.1.55", "cublas": "12.1.0.26", "cudnn": "9.2.0.82"}
 
 
@@ -126,8 +127,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tool, toys, name):
 
 
 def test_the_locks_that_uv_really_writes(tool, index):
-    project = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["vision==1.0"]\n'
-    tool.write("pyproject.toml", project)
+    tool.write("pyproject.toml", PROJECT)
     env = {"PATH": tool.env["PATH"], "HOME": str(tool.home), "UV_DEFAULT_INDEX": index.simple}
     for words in ("lock", "export -o pylock.toml", "export -o requirements.txt"):
         run("uv", *words.split(), "--python", sys.executable, cwd=tool.cwd, env=env)
@@ -171,3 +171,13 @@ def test_a_file_with_an_index_of_its_own_needs_a_choice(tool, index):
     env = {"CUDALAYER_INDEX_URL": None, "PIP_INDEX_URL": index.simple}
     assert "names an index of its own" in tool.refuses("plan", "--for", "requirements.txt", env=env)
     assert tool.plan("--for", "requirements.txt", "--index-url", index.simple, env=env) == OLD
+
+
+def test_what_uv_sync_installs_is_not_shadowed(tool, index):
+    tool("install", "--for", "blaze==1.0", "--prefix", "cuda")
+    env = {"HOME": str(tool.home), "UV_DEFAULT_INDEX": index.simple} | tool.json("env", "--prefix", "cuda")
+    tool.write("pyproject.toml", PROJECT.replace("vision==1.0", "blaze==2.0"))
+    run("uv", "sync", "--python", sys.executable, cwd=tool.cwd, env=env)
+    env["PYTHONPATH"] += f":{tool.write('own/sitecustomize.py', 'print(1)').parent}"
+    script = "import importlib.metadata as m, nvidia; print(m.version('nvidia-cudnn-cu12'), nvidia.__path__[0])"
+    assert run(tool.cwd / ".venv/bin/python", "-c", script, env=env).startswith(f"1\n9.10.2.21 {tool.cwd}/.venv/")

@@ -291,3 +291,11 @@ def test_plan_asks_the_registry_and_changes_nothing(push, tool, front, registry,
     layers = tool.json("plan", *IMAGE, "-c", "nccl", "--push", "-t", f"{front.host}/{repo}:2")[0]["layers"]
     assert [layer["name"] for layer in layers if layer["transfer"]] == ["nccl 2.18.1"]
     assert uploaded(registry.requests()[before:]) == set()
+
+
+def test_a_blob_that_another_client_is_pushing_too(push, front):
+    unknown = {"errors": [{"code": "MANIFEST_BLOB_UNKNOWN"}]}
+    front.hook = lambda r: (
+        r.matches("^PUT .*/manifests/") and len(front.seen("^PUT .*/manifests/")) == 1 and r.reply(400, unknown)
+    )
+    push()

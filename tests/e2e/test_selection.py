@@ -76,9 +76,18 @@ def test_nvjitlink_keeps_up_with_its_users(plain):
 
 
 def test_devel_says_that_cuda_12_has_no_nvcc(plain):
-    assert set(plain.plan("12.8", "-c", "devel")) == {"runtime", "cccl", "nvcc", "stubs"}
+    assert set(plain.plan("12.8", "-c", "devel")) == {"runtime", "cccl", "nvcc", "nvtx", "stubs"}
     assert "has no nvcc" in plain.said
-    assert set(plain.plan("13.0", "-c", "devel")) == {"runtime", "cccl", "crt", "nvvm", "nvcc", "culibos", "stubs"}
+    assert set(plain.plan("13.0", "-c", "devel")) == {
+        "runtime",
+        "cccl",
+        "crt",
+        "nvvm",
+        "nvcc",
+        "culibos",
+        "nvtx",
+        "stubs",
+    }
     assert plain.said == ""
 
 
