@@ -26,7 +26,7 @@ int plan(const Invocation& run) {
         if (run.wants_json()) continue;
         const auto glue = image.with.empty() ? "" : ", with glue for " + join(image.with, " and ");
         print(printable(fmt::format("{}: CUDA {} for {} on {}{}", join(names), cuda, join(platforms, " and "),
-                                    image.request.base.str("."), glue)) +
+                                    image.request.base.str(), glue)) +
               "\n" + layer_table(layers, true));
     }
     if (run.wants_json()) print(pretty(results));

@@ -197,7 +197,12 @@ Remote Index::remote(const Link& link) {
             [this](const http::Response& response) { return refusal(response); }};
 }
 
-Remote Index::locate(const Pin& pin) {
+Link Index::link(const Pin& pin) {
+    if (const auto path = local_.find(pin)) return {.file = pin.file, .local = *path};
+    return remote_link(pin);
+}
+
+Link Index::remote_link(const Pin& pin) {
     const auto name = WheelName::parse(pin.file);
     for (const auto& link : remote_links(name.project)) {
         if (link.file != pin.file) continue;
@@ -205,7 +210,7 @@ Remote Index::locate(const Pin& pin) {
             throw Error("{} has the wrong hash in {}: {} is pinned, but it lists {}", pin.file, describe(),
                         pin.sha256.str(), link.sha256->str());
         }
-        return remote(link);
+        return link;
     }
     auto error = Error("{} is not in {}", pin.file, describe());
     if (const std::lock_guard lock(mutex_); absent_.contains(name.project)) {

@@ -35,7 +35,9 @@ public:
     // True where open() needs no server.
     bool is_here(const Pin& pin) const { return store_.has(pin.sha256) || local_.find(pin); }
     // Throws where the index lacks the file or lists another hash for it.
-    Remote locate(const Pin& pin);
+    Remote locate(const Pin& pin) { return remote(remote_link(pin)); }
+    // The same, with --find-links tried first.
+    Link link(const Pin& pin);
     std::unique_ptr<Package> open(const Pin& pin);
 
 private:
@@ -45,6 +47,7 @@ private:
     std::vector<Link> fetch_links(const std::string& project);
     http::Request request(const http::Url& url, http::Request wanted = {});
     Error refusal(const http::Response& response);
+    Link remote_link(const Pin& pin);
     Remote remote(const Link& link);
     std::string fetch_metadata(const Link& link);
 

@@ -20,7 +20,8 @@ std::string as_windows_sees(const std::string& path) {
 
 // R reads its library paths as globs.
 std::string literal_glob(std::string path) {
-    for (const std::string special : {"\\", "*", "?", "[", "{"}) path = replace_all(path, special, "\\" + special);
+    for (const auto* special : {"\\", "*", "?", "[", "{"})
+        path = replace_all(path, special, fmt::format("\\{}", special));
     return path;
 }
 
@@ -75,8 +76,8 @@ std::string fish_line(const Variable& variable) {
 std::string powershell_line(const Variable& variable) {
     auto value = variable.value;
     // PowerShell takes the typographic quotes for quotes too.
-    for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"})
-        value = replace_all(value, quote, quote + quote);
+    for (const auto* quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"})
+        value = replace_all(value, quote, fmt::format("{0}{0}", quote));
     if (variable.separator.empty()) return fmt::format("$env:{} = '{}'", variable.name, value);
     return fmt::format("$env:{0} = (@('{1}', $env:{0}) | Where-Object {{ $_ }}) -join '{2}'", variable.name, value,
                        variable.separator);

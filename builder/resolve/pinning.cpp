@@ -1,5 +1,7 @@
 #include "builder/resolve/pinning.hpp"
 
+#include <ranges>
+
 namespace cudalayer {
 namespace {
 
@@ -23,8 +25,8 @@ std::vector<Pin> pins_at_hand(const Catalogue& catalogue, const Toolkit& toolkit
     auto toolkits = catalogue.generation(toolkit.generation());
     toolkits.push_back(&toolkit);
     std::vector<Pin> pins;
-    for (auto each = toolkits.rbegin(); each != toolkits.rend(); ++each) {
-        if (const auto* pin = (*each)->pin(component.source(), target.platform)) pins.push_back(*pin);
+    for (const auto* each : std::views::reverse(toolkits)) {
+        if (const auto* pin = each->pin(component.source(), target.platform)) pins.push_back(*pin);
     }
     std::vector<Pin> named;
     for (const auto& demand : wish.demands) {

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "builder/resolve/wishes.hpp"
 #include "layers/base/task.hpp"
 
@@ -80,10 +82,10 @@ private:
         if (query.project != meta_package) return services_.index.best(query);
         auto series = services_.catalogue.series();
         if (preferred_ != nullptr) series.push_back(Version::parse(preferred_->name()));
-        for (auto each = series.rbegin(); each != series.rend(); ++each) {
+        for (const auto& each : std::views::reverse(series)) {
             auto narrowed = query;
             narrowed.specifiers.push_back(
-                Specifier::parse("==" + services_.catalogue.toolkit(each->str()).release.str()));
+                Specifier::parse("==" + services_.catalogue.toolkit(each.str()).release.str()));
             if (auto link = services_.index.best(narrowed)) return link;
         }
         return services_.index.best(query);
@@ -147,14 +149,14 @@ private:
     // Rejects the version of the latest asker that has another, or else of one that led to it.
     bool step_back(const std::string& name, int depth) {
         const auto& parents = projects_.at(name).parents;
-        for (auto parent = parents.rbegin(); parent != parents.rend(); ++parent) {
-            if (parent->empty()) continue;
-            const auto& link = projects_.at(*parent).link;
+        for (const auto& parent : std::views::reverse(parents)) {
+            if (parent.empty()) continue;
+            const auto& link = projects_.at(parent).link;
             if (!link) continue;
-            auto other = query(*parent);
+            auto other = query(parent);
             other.rejected.push_back(link->name.version);
             if (!best(other)) continue;
-            rejected_[*parent] = other.rejected;
+            rejected_[parent] = other.rejected;
             learned_.clear();
             return true;
         }

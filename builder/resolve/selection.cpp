@@ -1,6 +1,7 @@
 #include "builder/resolve/selection.hpp"
 
 #include "builder/resolve/pinning.hpp"
+#include "builder/resolve/records.hpp"
 
 namespace cudalayer {
 namespace {
@@ -38,7 +39,8 @@ public:
         }
     }
 
-    void pin_all(bool deps) {
+    // With `python`, all that pip would add to a wheel counts as needed.
+    void pin_all(bool deps, bool python) {
         Strings queue;
         for (const auto& component : catalogue_.components()) {
             if (wishes_.contains(component.name) && !wishes_.at(component.name).reason.empty())
@@ -55,6 +57,7 @@ public:
             follow(component.needs, "needed by ");
             if (toolkit_.needs.contains(component.name)) follow(toolkit_.needs.at(component.name), "needed by ");
             follow(component.opens, "opened at run time by ");
+            if (python) follow(declared_needs(component), "needed by ");
         }
         if (!skipped_.empty()) services_.reporter.notice("skipped, since they exist for Linux only: " + join(skipped_));
         match_linker();
@@ -100,6 +103,25 @@ private:
         }
         pins_[component.name] = *wheel;
         return true;
+    }
+
+    // By the wheel's own metadata. A file with hashes lists these itself.
+    Strings declared_needs(const Component& component) {
+        const auto& demands = wishes_.at(component.name).demands;
+        if (std::any_of(demands.begin(), demands.end(), [](const Demand& demand) { return !demand.files.empty(); }))
+            return {};
+        const auto& wheel = pins_.at(component.name);
+        const auto known =
+            known_layer(services_, {{component.name, component.exclude, false, target_.platform}, wheel}, {});
+        auto lines = known ? known->record.requirements : Strings();
+        if (!known) lines = metadata_field(services_.index.metadata(services_.index.link(wheel)), "Requires-Dist");
+        Strings names;
+        for (const auto& line : lines) {
+            const auto requirement = Requirement::parse(line);
+            const auto project = catalogue_.project(requirement.name);
+            if (project && marker_holds(requirement.marker, target_)) names.push_back(project->component->name);
+        }
+        return names;
     }
 
     Error absent(const Component& component) const {
@@ -160,7 +182,7 @@ LockedPlatform select_layers(Services& services, const Request& request, const C
     for (const auto& [name, version] : request.components) selection.add_named(name, version);
     if (request.components.empty() && needs.wishes.empty()) selection.add_named("default", "");
     if (installed != nullptr) selection.keep(*installed);
-    selection.pin_all(request.deps);
+    selection.pin_all(request.deps, needs.python);
     LockedPlatform locked{
         .platform = target.platform, .cuda = toolkit.release, .created = toolkit.created, .layers = selection.layers()};
 

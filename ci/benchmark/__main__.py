@@ -17,6 +17,7 @@ from support.servers import Index, sha256_of
 from support.system import ROOT, run
 from support.tool import BINARY
 
+from . import applications
 from .measure import Figures, measure
 from .methods import METHODS
 from .report import Results, chart, table
@@ -89,7 +90,11 @@ def main() -> None:
     parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="by default all")
     parser.add_argument("--method", action="append", choices=METHODS, help="by default all; cudalayer always runs")
     parser.add_argument("--no-pull", action="store_true")
+    parser.add_argument("--applications", action="store_true", help="instead, measure the table of docs/python.md")
     options = parser.parse_args()
+    if options.applications:
+        print(applications.table())
+        return
     methods = [name for name in METHODS if name == "cudalayer" or name in (options.method or METHODS)]
     results: Results = {}
     for title, components, rate in (SCENARIOS[name] for name in options.scenario or SCENARIOS):

@@ -19,11 +19,12 @@ def child(real_tool, real_index, podman, python_base):
         requirement = re.search(r"--for '?([^' ]+)", dockerfile.read_text())[1].replace("2.8.0", torch)
         real.fetch_with_dependencies(requirement)
         real.fetch_with_dependencies("uv")
-        planned = real_tool.json("plan", "--for", requirement, "--base", python_base)[0]
-        pins = real.pins(".".join(planned["cuda"].split(".")[:2]))
-        for name, version in (layer["name"].split() for layer in planned["layers"] if layer["why"]):
-            if f"-{version}-" in pins[name]["linux-amd64"]["file"]:
-                real.fetch(".".join(planned["cuda"].split(".")[:2]), name)
+        if not example.startswith("torch"):
+            # Their ranges allow our own pins, which need not be the newest wheels that pip took.
+            planned = real_tool.json("plan", "--for", requirement, "--base", python_base, "--no-deps")[0]
+            toolkit = planned["cuda"].rpartition(".")[0]
+            named = ",".join(layer["name"].split()[0] for layer in planned["layers"] if layer["why"])
+            real.fetch(toolkit, ",".join(real_tool.plan(toolkit, "-c", named)))
         words = ("--for", requirement, "--base", python_base, "-t", "cuda", "--load", "--engine=podman")
         index = ("--env", f"PIP_INDEX_URL={real_index.simple}", "--env", f"UV_DEFAULT_INDEX={real_index.simple}")
         real_tool("build", *words, *index, env=podman.env)

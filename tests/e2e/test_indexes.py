@@ -70,7 +70,7 @@ def test_a_yanked_file_only_for_an_exact_pin(tool, index, tmp_path):
     for version in ("9.98", "9.99"):
         toy.write_component(tmp_path / "wheels", "cudnn", version)
     for index.html in (False, True):
-        assert tool.plan("--for", "nvidia-cudnn-cu12>9.50")["cudnn"] == "9.98"
+        assert tool.plan("12.1", "--for", "nvidia-cudnn-cu12>9.50")["cudnn"] == "9.98"
         assert tool.plan("12.1", "-c", "cudnn@9.99")["cudnn"] == "9.99"
         assert "yanked: broken build" in tool.said
 

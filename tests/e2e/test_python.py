@@ -181,3 +181,9 @@ def test_what_uv_sync_installs_is_not_shadowed(tool, index):
     env["PYTHONPATH"] += f":{tool.write('own/sitecustomize.py', 'print(1)').parent}"
     script = "import importlib.metadata as m, nvidia; print(m.version('nvidia-cudnn-cu12'), nvidia.__path__[0])"
     assert run(tool.cwd / ".venv/bin/python", "-c", script, env=env).startswith(f"1\n9.10.2.21 {tool.cwd}/.venv/")
+
+
+def test_a_components_own_requirements_are_followed(tool, tmp_path):
+    files, needs = {"nvidia/nccl/lib/libnccl.so.2": ""}, ["nvidia-cuda-nvrtc-cu12"]
+    toy.write_wheel(tmp_path / "wheels", "nvidia-nccl-cu12", "2.99", files, needs, toy.TAGS["linux-amd64"])
+    assert tool.plan("12.1", "--for", "nvidia-nccl-cu12==2.99") == {"nccl": "2.99", "nvrtc": "12.1.55"}

@@ -66,7 +66,7 @@ TEST(Zip, RefusesDamagedMembers) {
         {{name, text, unfinished}, "no final block"},
         {{name, std::string(1000, 'b'), deflated(text)}, "its CRC is wrong"},
         {{name, text + "a", deflated(text)}, "not its declared 1001"},
-        {{name, "a", deflated(std::string(50'000'000, 'a'))}, "more than its declared 1 bytes"},
+        {{name, "a", deflated(std::string(5'000'000, 'a'))}, "more than its declared 1 bytes"},
         {{name, text, deflated(text), 8, 1}, "is encrypted"},
         {{name, text, text, 14}, "compression method 14"},
     };
