@@ -20,10 +20,12 @@ std::string clean(const char* path) {
 }  // namespace
 
 struct ArchiveReader::Input {
+    explicit Input(Readable& source) : bytes(source) {}
+
     Readable& bytes;
     std::uint64_t position = 0;
     std::string buffer;
-    std::exception_ptr error = nullptr;
+    std::exception_ptr error;
 
     static la_ssize_t read(archive* /*unused*/, void* self, const void** out) noexcept {
         auto& input = *static_cast<Input*>(self);
@@ -49,7 +51,7 @@ struct ArchiveReader::Input {
 };
 
 ArchiveReader::ArchiveReader(Readable& bytes, Kind kind)
-    : input_(new Input{bytes}), archive_(archive_read_new(), archive_read_free) {
+    : input_(std::make_unique<Input>(bytes)), archive_(archive_read_new(), archive_read_free) {
     auto* reader = archive_.get();
     archive_read_support_filter_gzip(reader);
     archive_read_support_filter_zstd(reader);

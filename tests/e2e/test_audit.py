@@ -45,6 +45,7 @@ def cudart(toolkit="12.8", platform="linux-amd64"):
 # What is broken, the finding, and whether CUDA still loads.
 BREAKS = {
     "nothing": (None, True),
+    "triton's own copy": (None, True),
     "libstdc++ removed": ("missing-library", False),
     "library removed": ("missing-library", False),
     "builtins removed": ("missing-at-run-time", False),
@@ -72,6 +73,7 @@ def broken(how, cc, folder):
     runtime, pip = LIB + "libcudart.so.12", "venv/site-packages/nvidia/"
     return {
         "nothing": lambda: ({}, {}),
+        "triton's own copy": lambda: ({"venv/triton/backends/nvidia/lib/libcudart.so.12": cudart()}, {}),
         "libstdc++ removed": lambda: (
             {"usr/lib/x86_64-linux-gnu/.wh.libstdc++.so.6": b""}
             | {runtime: cc("int f;", "libcudart.so.12", "-Wl,--no-as-needed", "-lstdc++")},
