@@ -25,6 +25,7 @@ public:
     // The names in a folder, sorted.
     Strings list(std::string_view folder) const;
     const Tree& tree() const { return tree_; }
+    Tree take() && { return std::move(tree_); }
 
 private:
     void erase_below(const std::string& folder);

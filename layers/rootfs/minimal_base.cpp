@@ -53,8 +53,14 @@ bool is_kept(const std::string& path) {
 Tree unpack(std::string tar) {
     MemoryBytes bytes(std::move(tar));
     Filesystem files;
-    files.apply(bytes, [](const ArchiveReader::Entry& /*entry*/, ArchiveReader& reader) { return reader.read(); });
-    return files.tree();
+    files.apply(bytes, [](const ArchiveReader::Entry& entry, ArchiveReader& reader) {
+        const bool used =
+            is_kept(entry.path) || matches_any(entry.path, {"usr/share/ca-certificates/*", "usr/share/libc-bin/*"});
+        auto content = used ? reader.read() : "";
+        content.shrink_to_fit();
+        return content;
+    });
+    return std::move(files).take();
 }
 
 }  // namespace
