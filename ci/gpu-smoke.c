@@ -57,8 +57,7 @@ static void run_kernel(int device, const float* a, const float* b) {
     char architecture[32];
     snprintf(architecture, sizeof architecture, "-arch=sm_%d%d", major, minor);
     const char* options[] = {architecture};
-    const char* source =
-        "extern \"C\" __global__ void k(float* x, float* y) { y[threadIdx.x] += 2 * x[threadIdx.x]; }";
+    const char* source = "extern \"C\" __global__ void k(float* x, float* y) { y[threadIdx.x] += 2 * x[threadIdx.x]; }";
     Handle program, module, kernel, x = upload(a), y = upload(b);
     size_t size = 0;
     CALL(nvrtcCreateProgram, &program, source, "k.cu", 0, NULL, NULL);
@@ -112,7 +111,8 @@ static void run_convolution(const float* a, const float* b) {
 static void list_libraries(void) {
     FILE* maps = fopen("/proc/self/maps", "r");
     for (char line[4096]; maps != NULL && fgets(line, sizeof line, maps) != NULL;) {
-        if (strstr(line, " r-xp ") && (strstr(line, "/libcu") || strstr(line, "/libnv"))) printf("  %s", strchr(line, '/'));
+        if (strstr(line, " r-xp ") && (strstr(line, "/libcu") || strstr(line, "/libnv")))
+            printf("  %s", strchr(line, '/'));
     }
 }
 

@@ -38,6 +38,7 @@ int main(void) {
     if (library != NULL) failures += compile(library);
     int driver = 0;
     library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (library != NULL && ((int (*)(int*))dlsym(library, "cuDriverGetVersion"))(&driver) == 0) printf("driver %d\n", driver);
+    if (library != NULL && ((int (*)(int*))dlsym(library, "cuDriverGetVersion"))(&driver) == 0)
+        printf("driver %d\n", driver);
     return failures != 0;
 }
