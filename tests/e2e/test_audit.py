@@ -104,7 +104,7 @@ def test_verify_agrees_with_a_container(tool, good, cc, tmp_path, podman, probe,
     (verdict,) = tool.json("verify", f"oci:{image}", status=1 if code else 0)
     assert [finding["code"] for finding in verdict["findings"]][:1] == [code] * bool(code)
     assert verdict["loads"] == loads
-    loaded = podman("pull", "-q", f"oci:{image}").strip()
+    loaded = podman.pull_layout(image)
     assert (podman.attempt("run", "--rm", "--network=none", *probe, loaded, "/probe").returncode == 0) == loads
 
 
@@ -150,7 +150,7 @@ def test_the_image_finds_the_driver(good, cc, tmp_path, podman, probe, folder):
     host = tmp_path / "host/lib64"
     host.mkdir(parents=True)
     (host / "libcuda.so.570.1").write_bytes(driver(cc))
-    image = podman("pull", "-q", f"oci:{good.folder}").strip()
+    image = podman.pull_layout(good.folder)
     if folder == "gke":
         (host / "libcuda.so.1").symlink_to("libcuda.so.570.1")
         out = podman.run(
@@ -207,7 +207,7 @@ def test_doctor(good, cc, tmp_path, podman, version, status, toolkits, problem):
         "-v",
         f"{BINARY}:/cudalayer",
     )
-    image = podman("pull", "-q", f"oci:{good.folder}").strip()
+    image = podman.pull_layout(good.folder)
     path = ("-e", "LD_LIBRARY_PATH=/tool:/usr/local/nvidia/lib64")
     done = podman.attempt("run", "--rm", "--network=none", *mounts, *path, image, "/cudalayer", "doctor", "--json")
     found = json.loads(done.stdout)

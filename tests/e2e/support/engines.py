@@ -62,6 +62,10 @@ class Engine:
     def pull(self, image):
         self("pull", *(["--tls-verify=false"] if self.name == "podman" else []), image)
 
+    def pull_layout(self, folder):
+        """The image's id. Podman names it after the path as typed, and refuses a name with capitals."""
+        return run(self.name, "pull", "-q", f"oci:{folder.name}", cwd=folder.parent, env=self.env).strip()
+
     def run(self, *words, network="none"):
         return self("run", "--rm", "--network", network, *words)
 
