@@ -5,9 +5,7 @@
 namespace cudalayer {
 namespace {
 
-std::string shell_word(const std::string& word) {
-    return is_word(word, "-_./:,@=+") ? word : "'" + replace_all(word, "'", "'\\''") + "'";
-}
+std::string shell_word(const std::string& word) { return is_word(word, "-_./:,@=+") ? word : shell_quoted(word); }
 
 // Each option, and the spec's key for it.
 StringMap keys() {

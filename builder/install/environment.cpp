@@ -64,7 +64,7 @@ std::vector<Variable> variables(const Contents& contents, const std::string& pre
 std::string sh_line(const Variable& variable) {
     const auto rest =
         variable.separator.empty() ? "" : fmt::format("\"${{{0}:+{1}${0}}}\"", variable.name, variable.separator);
-    return fmt::format("export {}='{}'{}", variable.name, replace_all(variable.value, "'", "'\\''"), rest);
+    return fmt::format("export {}={}{}", variable.name, shell_quoted(variable.value), rest);
 }
 
 std::string fish_line(const Variable& variable) {

@@ -69,17 +69,18 @@ public:
         std::vector<LockedLayer> layers;
         for (const auto& component : catalogue_.components()) {
             if (!pins_.contains(component.name)) continue;
-            const bool generated = !component.generated_from.empty();
             const auto& wheel = pins_.at(pins_.contains(component.source()) ? component.source() : component.name);
-            layers.push_back({{component.name, component.exclude, generated, target_.platform},
-                              wheel,
-                              wishes_.at(component.name).reason});
+            layers.push_back({recipe_of(component), wheel, wishes_.at(component.name).reason});
         }
         if (layers.empty()) throw Error("none of these components exists for {}", target_.platform.str()).usage();
         return layers;
     }
 
 private:
+    Recipe recipe_of(const Component& component) const {
+        return {component.name, component.exclude, !component.generated_from.empty(), target_.platform};
+    }
+
     // True where it was not wanted before.
     bool want(const std::string& name, const std::string& reason) {
         auto& wish = wishes_[catalogue_.component(name).name];
@@ -111,8 +112,7 @@ private:
         if (std::any_of(demands.begin(), demands.end(), [](const Demand& demand) { return !demand.files.empty(); }))
             return {};
         const auto& wheel = pins_.at(component.name);
-        const auto known =
-            known_layer(services_, {{component.name, component.exclude, false, target_.platform}, wheel}, {});
+        const auto known = known_layer(services_, {recipe_of(component), wheel}, {});
         auto lines = known ? known->record.requirements : Strings();
         if (!known) lines = metadata_field(services_.index.metadata(services_.index.link(wheel)), "Requires-Dist");
         Strings names;

@@ -57,6 +57,8 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
     return text;
 }
 
+std::string shell_quoted(const std::string& text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
+
 Strings split(std::string_view text, std::string_view separators) {
     Strings parts;
     while (!text.empty()) {

@@ -23,6 +23,8 @@ bool is_word(std::string_view text, std::string_view also = "");
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+// One word for a POSIX shell, in single quotes.
+std::string shell_quoted(const std::string& text);
 // The parts between any of `separators`, trimmed, without the empty ones.
 Strings split(std::string_view text, std::string_view separators);
 // What stands before and after the first `separator`; all and nothing where there is none.

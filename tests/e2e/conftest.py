@@ -4,6 +4,7 @@ import shutil
 import pytest
 from support import real, toy
 from support.engines import Engine
+from support.images import toy_base, write_layout
 from support.registry import Certificates, Registry
 from support.servers import Front, Index
 from support.system import PROGRAMS, ROOT, run
@@ -78,6 +79,14 @@ def repo():
 def front(registry):
     with Front(registry.host) as server:
         yield server
+
+
+@pytest.fixture
+def base(tmp_path, registry, front):
+    """A toy base image behind the front."""
+    write_layout(tmp_path / "base", [toy_base()])
+    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base", f"docker://{registry.host}/os/base:1")
+    return f"{front.host}/os/base:1"
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ import time
 from urllib.parse import parse_qs
 
 import pytest
-from support.images import toy_base, write_layout
 from support.registry import Registry, TokenService, basic
 from support.servers import Front, Index, Server
 from support.system import run, snapshot
@@ -143,17 +142,10 @@ def test_an_identity_token_wins_and_is_posted(tool, front, repo):
     assert_no_secret(tool, "refresh+me")
 
 
-@pytest.fixture
-def base(tmp_path, registry):
-    write_layout(tmp_path / "base", [toy_base()])
-    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base", f"docker://{registry.host}/os/base:1")
-    return "os/base:1"
-
-
 def test_no_token_for_a_mount_means_an_upload(tool, front, repo, base):
     with Tokens(front) as tokens:
         tokens.hook = lambda request: len(request.query.get("scope", [])) > 1 and request.reply(403)
-        tool("build", *IMAGE, "--base", f"{front.host}/{base}", "--push", "-t", f"{front.host}/{repo}:1", "--no-sbom")
+        tool("build", *IMAGE, "--base", base, "--push", "-t", f"{front.host}/{repo}:1", "--no-sbom")
     assert tokens.seen("scope=.*scope=")
     assert len(front.seen("^PATCH")) == 7
 
@@ -161,7 +153,7 @@ def test_no_token_for_a_mount_means_an_upload(tool, front, repo, base):
 def test_a_failing_helper_does_not_block_a_public_pull(tool, front, base):
     log_in(tool, front.host, {}, credsStore="absent")
     with Tokens(front):
-        assert "linux/amd64" in tool("inspect", f"{front.host}/{base}")
+        assert "linux/amd64" in tool("inspect", base)
 
 
 def test_blob_storage_gets_no_credentials_and_its_signature_stays_secret(tool, front, registry, base):
@@ -176,10 +168,10 @@ def test_blob_storage_gets_no_credentials_and_its_signature_stays_secret(tool, f
 
         front.hook = redirect
         storage.hook = lambda request: request.reply(500)
-        tool.fails("lock", *IMAGE, "--base", f"{front.host}/{base}", "-v", "--retries=1")
+        tool.fails("lock", *IMAGE, "--base", base, "-v", "--retries=1")
         assert_no_secret(tool, "s1gned")
         storage.hook = lambda request: None
-        tool("lock", *IMAGE, "--base", f"{front.host}/{base}", "-v")
+        tool("lock", *IMAGE, "--base", base, "-v")
         assert storage.log
         assert not any("Authorization" in headers for headers in storage.headers)
     assert_no_secret(tool, "s1gned")

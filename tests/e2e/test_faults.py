@@ -12,7 +12,9 @@ from support.images import digest_of
 from support.system import run
 
 IMAGE = ("12.1", "--components", "runtime,cudnn", "--retries", "3")
-KINDS = ["reset", "stall", "429", "5xx", "flip", "disk", "kill", "crowd"]
+FLIPS = {"flip down": r"^GET .*\.(whl|deb)", "flip up": r"^PATCH"}
+NETWORK = ["reset", "stall", "429", "5xx", *FLIPS]
+KINDS = [*NETWORK, "disk", "kill", "crowd"]
 
 
 def flipped(content, dice):
@@ -26,10 +28,10 @@ class Saboteur:
 
     def __init__(self, kind, dice, index, front):
         self.kind, self.dice, self.index, self.front = kind, dice, index, front
-        self.skip, self.left, self.hits = dice.randrange(12 if kind == "flip" else 50), dice.choice([1, 1, 3, 99]), 0
+        self.skip, self.left, self.hits = dice.randrange(6 if kind in FLIPS else 50), dice.choice([1, 1, 3, 99]), 0
 
     def __call__(self, request):
-        if self.kind == "flip" and not request.matches(r"^GET .*\.(whl|deb)|^PATCH|^PUT .*/manifests/sha256:"):
+        if not request.matches(FLIPS.get(self.kind, "")):
             return
         self.skip -= 1
         if self.skip >= 0 or self.hits >= self.left:
@@ -38,7 +40,7 @@ class Saboteur:
         file = request.command == "GET" and request.server.owner is self.index and self.index.file(request)
         if self.kind in ("429", "5xx"):
             request.reply(429 if self.kind == "429" else self.dice.choice([500, 502, 503, 504]))
-        elif self.kind == "flip":
+        elif self.kind in FLIPS:
             changed = flipped(file.read_bytes() if file else request.body(), self.dice)
             request.reply(*((200, changed) if file else self.front.ask(request, body=changed)))
         else:
@@ -62,7 +64,7 @@ def start_faulty(kind, dice, tool, words, seconds):
     return builds
 
 
-@pytest.mark.parametrize("count", [16, pytest.param(200, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [18, pytest.param(200, marks=pytest.mark.full)])
 def test_faults(tool, index, front, registry, repo, count):
     started = time.monotonic()
     digest = tool.digest(*IMAGE, "--push", "-t", f"{front.host}/{repo}:1")
@@ -75,7 +77,7 @@ def test_faults(tool, index, front, registry, repo, count):
         shutil.rmtree(tool.cache)
         shutil.rmtree(tool.cwd / "out", ignore_errors=True)
         saboteur = Saboteur(kind, dice, index, front)
-        if kind in KINDS[:5]:
+        if kind in NETWORK:
             index.hook = front.hook = saboteur
         builds = start_faulty(kind, dice, tool, words, seconds)
         for build in builds:
@@ -84,8 +86,9 @@ def test_faults(tool, index, front, registry, repo, count):
             assert build.returncode in ((0, -9) if kind in ("kill", "crowd") else (0, 1)), context
             assert build.returncode != 0 or out.endswith(digest + "\n"), context
             assert build.returncode != 1 or (out == "" and "error: " in said), context
+            assert kind != "flip up" or saboteur.left > 3 or build.returncode == 0, context
             outcomes[kind, build.returncode] += 1
-        assert kind not in KINDS[:5] or saboteur.hits, f"seed {seed} hit nothing"
+        assert kind not in NETWORK or saboteur.hits, f"seed {seed} hit nothing"
         index.hook = front.hook = lambda request: None
 
         if manifest := registry.manifest(name, "1"):

@@ -7,10 +7,9 @@ import time
 from urllib.parse import urlsplit
 
 import pytest
-from support.images import digest_of, toy_base, write_layout
+from support.images import digest_of
 from support.registry import Registry, uploaded
 from support.servers import Front, Server
-from support.system import run
 
 IMAGE = ("12.1", "--components", "runtime,cudnn")
 
@@ -33,13 +32,6 @@ def push(tool, front, registry, repo):
 @pytest.fixture
 def refused(tool, front, repo):
     return lambda *words: tool.fails("build", *IMAGE, "--push", "-t", f"{front.host}/{repo}:1", "--retries=1", *words)
-
-
-@pytest.fixture
-def base(tmp_path, registry, front):
-    write_layout(tmp_path / "base", [toy_base()])
-    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base", f"docker://{registry.host}/os/base:1")
-    return f"{front.host}/os/base:1"
 
 
 def test_blobs_then_manifests_then_tags(tool, front, registry, repo):
