@@ -91,8 +91,8 @@ void Uploader::send_chunk(Session& session, std::uint64_t offset, std::string_vi
     advance(session, reply);
 }
 
-BlobId Uploader::send_chunks(Session& session, const Producer& produce) {
-    const auto size = std::max(session.min_chunk, chunk_limit_.load());
+BlobId Uploader::send_chunks(Session& session, std::uint64_t limit, const Producer& produce) {
+    const auto size = std::max(session.min_chunk, limit);
     std::string chunk;
     std::uint64_t offset = 0;
     const auto flush = [&] {
@@ -113,7 +113,7 @@ BlobId Uploader::send_chunks(Session& session, const Producer& produce) {
     return id;
 }
 
-BlobId Uploader::attempt(Way way, std::optional<BlobId>& id, const Producer& produce) {
+BlobId Uploader::attempt(Way way, std::uint64_t limit, std::optional<BlobId>& id, const Producer& produce) {
     if (way == Way::WholeBody && !id) {
         NullSink nowhere;
         id = produce(nowhere);
@@ -122,7 +122,7 @@ BlobId Uploader::attempt(Way way, std::optional<BlobId>& id, const Producer& pro
     auto session = begin();
     BlobId made;
     if (way == Way::Chunks) {
-        made = send_chunks(session, produce);
+        made = send_chunks(session, limit, produce);
     } else {
         const bool whole = way == Way::WholeBody;
         advance(session, repository_.send(
@@ -143,7 +143,7 @@ BlobId Uploader::attempt(Way way, std::optional<BlobId>& id, const Producer& pro
 }
 
 // `status` is 0 where connections keep being cut, as zot does after 60 s and a proxy may do instead of saying 413.
-bool Uploader::change_way(Way failed, long status) {
+bool Uploader::change_way(Way failed, std::uint64_t limit, long status) {
     if (failed != Way::WholeBody && refuses_patch(status)) {
         if (failed == Way::Chunks) takes_chunks_ = false;
         way_ = Way::WholeBody;
@@ -154,8 +154,9 @@ bool Uploader::change_way(Way failed, long status) {
         way_ = Way::Chunks;
         return true;
     }
-    if (status != 413 || failed != Way::Chunks || chunk_limit_ <= smallest_chunk) return false;
-    chunk_limit_ = std::max(smallest_chunk, chunk_limit_ / 4);
+    if (status != 413 || failed != Way::Chunks || limit <= smallest_chunk) return false;
+    // Another upload may have met the same refusal, and lowered it already.
+    chunk_limit_.compare_exchange_strong(limit, std::max(smallest_chunk, limit / 4));
     return true;
 }
 
@@ -163,18 +164,19 @@ BlobId Uploader::upload(std::optional<BlobId> id, const Producer& produce) {
     int cuts = 0;
     for (http::Backoff backoff(repository_.client());;) {
         const Way way = way_;
+        const std::uint64_t limit = chunk_limit_;
         try {
-            return attempt(way, id, produce);
+            return attempt(way, limit, id, produce);
         } catch (const Refused& refused) {
             const auto& response = refused.response;
             const bool damaged = contains(response.body, "DIGEST_INVALID");
-            if ((!damaged && change_way(way, response.status)) || backoff.again(response)) continue;
+            if ((!damaged && change_way(way, limit, response.status)) || backoff.again(response)) continue;
             // Bytes that changed on the way, or a session that the registry lost, call for a fresh start.
             const bool restart = damaged || response.status == 404;
             backoff.after(
                 repository_.refusal("upload to", response).as(restart ? Error::Kind::Transient : Error::Kind::Failure));
         } catch (const Error& error) {
-            if (error.kind() == Error::Kind::Transient && ++cuts >= 2) change_way(way, 0);
+            if (error.kind() == Error::Kind::Transient && ++cuts >= 2) change_way(way, limit, 0);
             backoff.after(error);
         }
     }

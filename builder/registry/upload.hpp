@@ -36,10 +36,10 @@ private:
     static void advance(Session& session, const http::Response& response);
     void abandon(const Session& session);
     void close(const Session& session, const BlobId& id);
-    BlobId attempt(Way way, std::optional<BlobId>& id, const Producer& produce);
-    BlobId send_chunks(Session& session, const Producer& produce);
+    BlobId attempt(Way way, std::uint64_t limit, std::optional<BlobId>& id, const Producer& produce);
+    BlobId send_chunks(Session& session, std::uint64_t limit, const Producer& produce);
     void send_chunk(Session& session, std::uint64_t offset, std::string_view chunk);
-    bool change_way(Way failed, long status);
+    bool change_way(Way failed, std::uint64_t limit, long status);
 
     Repository& repository_;
     // What one upload learns about the registry serves the others.
