@@ -58,13 +58,9 @@ ImageFiles::ImageFiles(Services& services, const LibraryRules& rules, Source& so
     for (std::size_t i = 0; i < layers.size(); ++i) {
         const auto& id = layers[i].blob;
         services.reporter.progress(job, done, total);
-        // It is the registry's copy that a node will get, so the cache does not answer for it.
-        const bool fetched = source.repository() && !services.client.options().offline;
-        const bool was_cached = services.store.has(id.digest);
-        if (fetched) services.store.forget(id.digest);
+        const StagingFolder folder(services.store.scratch());
         within(fmt::format("layer {}", i + 1),
-               [&] { add_layer(services, rules, *source.blob(id), image.summary.diff_ids[i]); });
-        if (fetched && !was_cached) services.store.forget(id.digest);
+               [&] { add_layer(services, rules, *source.fresh_blob(id, folder.path()), image.summary.diff_ids[i]); });
         done += id.size;
     }
     services.reporter.finished(job);

@@ -21,14 +21,21 @@ public:
         return *root_;
     }
 
-    std::unique_ptr<Package> blob(const BlobId& id) override {
-        return store_.open({"blob " + id.digest.brief(), id.digest, id.size},
-                           [this, id] { return repository_.blob(id.digest); });
+    std::unique_ptr<Package> blob(const BlobId& id) override { return download(id, store_); }
+
+    std::unique_ptr<Package> fresh_blob(const BlobId& id, const fs::path& folder) override {
+        Store empty(folder, repository_.client());
+        return download(id, repository_.client().options().offline ? store_ : empty);
     }
 
     std::optional<Reference> repository() const override { return repository_.reference(); }
 
 private:
+    std::unique_ptr<Package> download(const BlobId& id, Store& into) {
+        return into.open({"blob " + id.digest.brief(), id.digest, id.size},
+                         [this, id] { return repository_.blob(id.digest); });
+    }
+
     Document manifest(const Digest& digest) override {
         const auto kept = store_.load("manifests", digest.hex());
         return kept ? Document{cut(*kept, "\n").first, cut(*kept, "\n").second} : fetch(digest.str());

@@ -23,6 +23,8 @@ public:
     // What the name points at: a manifest or an index.
     virtual Document root() = 0;
     virtual std::unique_ptr<Package> blob(const BlobId& id) = 0;
+    // As a node would get it: a registry's is downloaded into `folder`, whatever the cache holds.
+    virtual std::unique_ptr<Package> fresh_blob(const BlobId& id, const fs::path& /*folder*/) { return blob(id); }
     // The repository that a registry could mount its blobs from.
     virtual std::optional<Reference> repository() const { return std::nullopt; }
 

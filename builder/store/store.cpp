@@ -32,8 +32,6 @@ std::unique_ptr<Package> Store::open(const Pin& pin, std::function<Remote()> loc
                                      std::move(locate), client_);
 }
 
-void Store::forget(const Digest& digest) { fs::remove(folder("files") / digest.hex()); }
-
 // A note's first line is the hash of the rest.
 std::optional<std::string> Store::load(const std::string& kind, const std::string& name) const {
     const auto path = folder(kind) / name;

@@ -14,7 +14,6 @@ public:
     bool has(const Digest& digest) const;
     // `locate` is called, on another thread, only where the file must be downloaded.
     std::unique_ptr<Package> open(const Pin& pin, std::function<Remote()> locate);
-    void forget(const Digest& digest);
 
     // Nothing for a note that is missing or damaged.
     std::optional<std::string> load(const std::string& kind, const std::string& name) const;

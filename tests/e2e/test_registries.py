@@ -2,11 +2,14 @@
 
 import email.utils
 import json
+import os
 import re
+import threading
 import time
 from urllib.parse import urlsplit
 
 import pytest
+from support import toy
 from support.images import digest_of
 from support.registry import Registry, uploaded
 from support.servers import Front, Server
@@ -128,6 +131,31 @@ def test_a_capped_request_becomes_chunks(push, front, how):
     front.hook = cap
     push()
     assert max(sizes) == (least if how == "413" else 8 << 20)
+
+
+def test_uploads_that_are_refused_together_lower_the_chunk_size_once(tool, front, repo, tmp_path):
+    together, names = threading.Barrier(4, timeout=60), ("runtime", "nvrtc", "cublas", "nccl")
+    for name in names:
+        toy.write_component(tmp_path / "wheels", name, "12.1.99", extra={f"nvidia/{name}/{name}": os.urandom(3 << 20)})
+
+    def cap(request):
+        if len(request.body()) > 1 << 20:
+            together.wait()
+            request.reply(413)
+
+    front.hook = cap
+    components = ",".join(f"{name}@12.1.99" for name in names)
+    tool("build", "12.1", "-c", components, "--base=scratch", "--push", "-t", f"{front.host}/{repo}:1")
+    assert "0-524287" in [h["Content-Range"] for h in front.headers]
+
+
+def test_a_failed_verify_leaves_the_cache_whole(tool, front, registry, base):
+    digest = tool.digest(*IMAGE, "--base", base)
+    layer = registry.manifest("os/base", "1")["layers"][0]["digest"]
+    front.hook = lambda request: layer in request.path and request.reply(503)
+    assert "503" in tool.fails("verify", base, "--retries=0")
+    assert tool.digest(*IMAGE, "--base", base, "--offline") == digest
+    assert os.listdir(tool.cache / "v1/scratch") == []
 
 
 def test_a_lost_chunk_is_resumed(push, front):
