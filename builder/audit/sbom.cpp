@@ -1,5 +1,9 @@
 #include "builder/audit/sbom.hpp"
 
+#include <fmt/chrono.h>
+
+#include <cstring>
+
 #include "builder/audit/summary.hpp"
 #include "layers/base/json.hpp"
 #include "layers/pack/wheel_layout.hpp"
@@ -47,6 +51,15 @@ Json package_of(const std::string& id, const Item& item) {
                                            {"referenceLocator", item.purl}}})}};
 }
 
+// SPDX takes whole seconds in UTC. A child image's date may have a fraction and a zone.
+std::string in_utc(const std::string& date) {
+    std::tm time{.tm_mday = 1, .tm_year = 70};
+    if (const char* rest = strptime(date.c_str(), "%Y-%m-%dT%H:%M:%S", &time))
+        strptime(rest + std::strspn(rest, ".0123456789"), "%z", &time);
+    const auto offset = time.tm_gmtoff;
+    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(timegm(&time) - offset));
+}
+
 }  // namespace
 
 Document make_sbom(const Digest& image, const std::string& created, const std::vector<Contents>& platforms) {
@@ -57,7 +70,7 @@ Document make_sbom(const Digest& image, const std::string& created, const std::v
                  {"SPDXID", "SPDXRef-DOCUMENT"},
                  {"name", "cuda@" + image.str()},
                  {"documentNamespace", "https://spdx.org/spdxdocs/cudalayer-" + image.hex()},
-                 {"creationInfo", {{"created", created.substr(0, 19) + "Z"}, {"creators", {"Tool: cudalayer"}}}}};
+                 {"creationInfo", {{"created", in_utc(created)}, {"creators", {"Tool: cudalayer"}}}}};
     const auto relate = [&](const std::string& from, const char* how, const std::string& to) {
         sbom["relationships"].push_back(
             {{"spdxElementId", from}, {"relationshipType", how}, {"relatedSpdxElement", to}});

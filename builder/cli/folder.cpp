@@ -22,7 +22,9 @@ int install_folder(const Invocation& run) {
     if (const auto spec = spec_path(run.arguments); !spec.empty()) {
         const auto images = read_spec(spec);
         if (images.size() > 1)
-            throw Error("{} has {} images, and a folder holds one", spec.string(), images.size()).usage();
+            throw Error("{} has {} images, and a folder holds one", spec.string(), images.size())
+                .hint("name a toolkit and --components, or a spec with one image")
+                .usage();
         request = images[0].request;
     }
     apply_options(run.arguments, request);

@@ -57,41 +57,57 @@ int inspect(const Invocation& run) {
     return 0;
 }
 
+Json show_changes(const Invocation& run, const ImageSummary& before, const ImageSummary& after) {
+    const ImageDiff found(before, after);
+    Json changes = Json::array();
+    std::vector<Strings> rows;
+    for (const auto& change : found.changes) {
+        changes.push_back(
+            {{"kind", change.kind}, {"name", change.name}, {"old", change.before}, {"new", change.after}});
+        const bool both = !change.before.empty() && !change.after.empty();
+        rows.push_back({both                   ? "~"
+                        : change.after.empty() ? "-"
+                                               : "+",
+                        change.name, change.before + (both ? " -> " : "") + change.after});
+    }
+    Json result = {{"platform", after.platform.str()},
+                   {"changes", changes},
+                   {"new_layers", layers_json(found.new_layers)},
+                   {"pull", found.pull},
+                   {"pull_unpacked", found.pull_unpacked}};
+    if (run.wants_json()) return result;
+    print(printable(after.platform.str()) + (before.digest == after.digest ? ": the same image\n" : "\n") +
+          columns(rows, "", "  "));
+    if (!found.new_layers.empty()) print("new layers\n" + layer_rows(found.new_layers));
+    print(
+        fmt::format("a node that has the old image pulls {} of {}", human_size(found.pull), human_size(after.size())));
+    print(found.pull_unpacked == found.pull
+              ? "\n"
+              : fmt::format("; {} where it keeps only unpacked layers\n", human_size(found.pull_unpacked)));
+    return result;
+}
+
 int diff(const Invocation& run) {
     const auto olds = summaries(run, "OLD");
+    const auto news = summaries(run, "NEW");
     Json results = Json::array();
-    for (const auto& after : summaries(run, "NEW")) {
-        const auto before =
-            std::find_if(olds.begin(), olds.end(), [&](const auto& each) { return each.platform == after.platform; });
-        if (before == olds.end()) continue;
-        const ImageDiff found(*before, after);
-        Json changes = Json::array();
-        std::vector<Strings> rows;
-        for (const auto& change : found.changes) {
-            changes.push_back(
-                {{"kind", change.kind}, {"name", change.name}, {"old", change.before}, {"new", change.after}});
-            const bool both = !change.before.empty() && !change.after.empty();
-            rows.push_back({both                   ? "~"
-                            : change.after.empty() ? "-"
-                                                   : "+",
-                            change.name, change.before + (both ? " -> " : "") + change.after});
+    for (const auto& after : news) {
+        for (const auto& before : olds) {
+            if (before.platform == after.platform) results.push_back(show_changes(run, before, after));
         }
-        results.push_back({{"platform", after.platform.str()},
-                           {"changes", changes},
-                           {"new_layers", layers_json(found.new_layers)},
-                           {"pull", found.pull},
-                           {"pull_unpacked", found.pull_unpacked}});
-        if (run.wants_json()) continue;
-        print(printable(after.platform.str()) + (before->digest == after.digest ? ": the same image\n" : "\n") +
-              columns(rows, "", "  "));
-        if (!found.new_layers.empty()) print("new layers\n" + layer_rows(found.new_layers));
-        print(fmt::format("a node that has the old image pulls {} of {}", human_size(found.pull),
-                          human_size(after.size())));
-        print(found.pull_unpacked == found.pull
-                  ? "\n"
-                  : fmt::format("; {} where it keeps only unpacked layers\n", human_size(found.pull_unpacked)));
     }
     if (results.empty()) throw Error("the two images have no platform in common");
+    const auto show_unmatched = [&](const auto& images, const auto& others, const char* side) {
+        for (const auto& image : images) {
+            const auto same = [&](const ImageSummary& other) { return other.platform == image.platform; };
+            if (std::any_of(others.begin(), others.end(), same)) continue;
+            results.push_back({{"platform", image.platform.str()}, {"only_in", side}});
+            if (!run.wants_json())
+                print(fmt::format("{}: only in the {} image\n", printable(image.platform.str()), side));
+        }
+    };
+    show_unmatched(olds, news, "old");
+    show_unmatched(news, olds, "new");
     if (run.wants_json()) print(pretty(results));
     return 0;
 }

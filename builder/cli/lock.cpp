@@ -11,7 +11,8 @@ constexpr std::uint64_t max_replaced_size = 64'000'000;
 int lock(const Invocation& run) {
     Lock lock{spec_path(run.arguments)};
     auto file = lock.spec.empty() ? fs::path("cudalayer.lock") : fs::path(lock.spec).replace_extension(".lock");
-    if (run.arguments.has("output")) file = run.arguments.text("output");
+    if (run.arguments.has("output")) file = typed_path(run.arguments.text("output"));
+    if (file == "-") throw Error("a lock is written to a file, not to standard output").usage();
     // A damaged lock may be replaced, since this is the command that mends it.
     if (fs::exists(file) && !fs::is_empty(file) && !contains(read_file(file, max_replaced_size), "\"config_recipe\"")) {
         throw Error("{} exists and is not a cudalayer lock", file.string()).hint("choose another name with -o").usage();

@@ -62,8 +62,13 @@ Error unexpected(const std::string& word, const Command* command, const std::vec
                 if (!option.is_positional()) choices.push_back("--" + option.name);
             }
         }
+        Strings owners;
+        for (const auto& other : commands) {
+            const auto same = [&](const Option& option) { return "--" + option.name == cut(word, "=").first; };
+            if (std::any_of(other.options.begin(), other.options.end(), same)) owners.push_back(other.name);
+        }
         return Error("unknown option '{}'", cut(word, "=").first)
-            .hint("{}", suggest(cut(word, "=").first, choices))
+            .hint("{}", owners.empty() ? suggest(cut(word, "=").first, choices) : "it is for " + join(owners))
             .usage();
     }
     if (command != nullptr) {
@@ -78,7 +83,11 @@ Error unexpected(const std::string& word, const Command* command, const std::vec
 
 }  // namespace
 
-std::optional<std::pair<Command, Arguments>> parse_command_line(const Strings& words) {
+std::optional<std::pair<Command, Arguments>> parse_command_line(Strings words) {
+    if (!words.empty() && words[0] == "help") {
+        words.erase(words.begin());
+        words.emplace_back("--help");
+    }
     const auto commands = all_commands();
     Arguments arguments;
     CLI::App app("Assembles OCI images straight from NVIDIA's CUDA wheels: no daemon, no root.", "cudalayer");

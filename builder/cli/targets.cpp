@@ -49,10 +49,13 @@ Targets::Targets(const Arguments& arguments, const Outputs& outputs, const std::
     if (!load && !engine.empty()) throw Error("--engine is for --load").usage();
     if ((arguments.has("output") && path.empty()) ||
         matches_any(lower(path.filename().string()), {"-", "*.tar.gz", "*.tar.zst", "*.tar.xz", "*.tgz"})) {
-        throw Error("the output must be a folder or a file that ends in .tar")
-
-            .usage();
+        throw Error("the output must be a folder or a file that ends in .tar").usage();
     }
+    if (matches_any(lower(arguments.text("output")), {"oci:*", "archive:*"}))
+        throw Error("--output takes a plain path")
+            .hint("one that ends in .tar is an archive, and any other a layout")
+            .usage();
+    if (arguments.texts("output").size() > 1) throw Error("--output is given twice, but a build has one").usage();
     for (const auto& tag : outputs.tags) {
         const auto name = Reference::parse(tag);
         if (name.digest)

@@ -23,14 +23,17 @@ std::unique_ptr<Package> DebianMirror::open(const Pin& pin, const MinimalSpec& s
     return store_.open(pin, [this, urls = package_urls(pin, spec, named_url_, build_info::default_debian_mirror)] {
         if (client_.options().offline) throw Error("it is not in the cache or --find-links, and --offline is set");
         const auto get = [this, urls](http::Request request) {
-            http::Response response;
             request.netrc = true;
-            for (const auto& url : urls) {
-                request.url = url;
-                response = client_.send(request);
-                if (response.status != 404 && response.status != 403) break;
+            request.url = urls.front();
+            if (urls.size() == 1) return client_.send(request);
+            // The built-in mirror is that of the machine that built this program, and may be out of reach here.
+            try {
+                if (auto response = client_.send(request); response.ok()) return response;
+            } catch (const Error&) {
+                check_cancelled();
             }
-            return response;
+            request.url = urls.back();
+            return client_.send(request);
         };
         return Remote{
             get, [](const http::Response& response) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "layers/wheel/requirement.hpp"
 #include "layers/wheel/zip.hpp"
 
 namespace cudalayer {
@@ -60,8 +61,10 @@ std::optional<Link> best_of(const std::vector<Link>& links, const WheelQuery& qu
 }  // namespace
 
 bool is_preferred(const std::string& file, const std::string& other, const Platform& platform) {
-    return std::pair(WheelName::parse(file).glibc_level(platform), file) <
-           std::pair(WheelName::parse(other).glibc_level(platform), other);
+    const auto ours = WheelName::parse(file);
+    const auto theirs = WheelName::parse(other);
+    if (ours.build != theirs.build) return ours.build > theirs.build;
+    return std::pair(ours.glibc_level(platform), file) < std::pair(theirs.glibc_level(platform), other);
 }
 
 const IndexSettings& Index::settings() {
@@ -232,7 +235,9 @@ std::string Index::fetch_metadata(const Link& link) {
         const auto [path, query] = cut(link.url->wire(), "?");
         const auto reply = client_.fetch(request(
             link.url->resolve(path + ".metadata" + (query.empty() ? "" : "?" + query)), {.limit = max_metadata_size}));
-        if (reply.ok()) return reply.body;
+        // A proxy's login or maintenance page would read as a project that needs nothing.
+        if (reply.ok() && normalise_name(join(metadata_field(reply.body, "Name"))) == link.name.project)
+            return reply.body;
     }
     if (link.url && !(link.sha256 && store_.has(*link.sha256))) {
         auto size = link.size;
@@ -241,7 +246,8 @@ std::string Index::fetch_metadata(const Link& link) {
             size = head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
         }
         try {
-            RangedFile file(remote(link), size);
+            const auto get = [&](http::Request wanted) { return client_.fetch(request(*link.url, std::move(wanted))); };
+            RangedFile file({get}, size);
             if (size > 0) return within(link.file, [&] { return Zip(file).metadata(); });
         } catch (const RangedFile::Unsupported&) {
             client_.reporter().detail("the index serves no ranges, so " + link.file +

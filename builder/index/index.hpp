@@ -22,7 +22,7 @@ public:
 
     // Empty for a project that is nowhere.
     std::vector<Link> links(const std::string& project);
-    // The newest version that will do. Of its files, the one for the oldest glibc, and then the first by name.
+    // The newest version that will do. Of its files, the latest build, then the oldest glibc, then the first by name.
     // A yanked file or a pre-release is taken only where it is asked for.
     std::optional<Link> best(const WheelQuery& query);
     // Says that best() found nothing, with the nearest versions that there are.

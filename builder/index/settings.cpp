@@ -36,8 +36,7 @@ std::vector<fs::path> pip_config_files() {
 std::map<std::string, Setting> pip_config() {
     std::map<std::string, Setting> settings;
     for (const auto& file : pip_config_files()) {
-        std::error_code unreadable;
-        if (!fs::is_regular_file(file, unreadable)) continue;
+        if (!is_readable_file(file)) continue;
         std::string section;
         Setting* open = nullptr;  // a key whose value stands on the next line
         for (const auto& line : split(read_text(file, 1'000'000), "\n")) {

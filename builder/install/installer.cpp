@@ -193,6 +193,11 @@ Installed install(Services& services, const Request& request, const fs::path& pr
         throw Error("--prefix {} is not a folder", prefix.string()).usage();
     FolderTransaction transaction(prefix);
     const auto before = read_receipt(prefix);
+    if (!before.empty() && !exact && !fs::exists(prefix / Contents::file)) {
+        throw Error("{} is missing, which lists what is installed", (prefix / Contents::file).string())
+            .hint("name every component, and pass --exact")
+            .usage();
+    }
     const auto earlier = before.empty() || exact ? std::nullopt : std::optional(read_contents(prefix));
     Installed result{resolve_folder(services, request, earlier ? &*earlier : nullptr)};
     auto& locked = result.image.platforms[0];

@@ -1,5 +1,7 @@
 #include "builder/registry/credentials.hpp"
 
+#include <unistd.h>
+
 #include "layers/base/json.hpp"
 #include "layers/base/process.hpp"
 
@@ -16,6 +18,11 @@ std::string podman_folder() {
     return (environment("XDG_CONFIG_HOME").empty() ? environment("HOME") + "/.config"
                                                    : environment("XDG_CONFIG_HOME")) +
            "/containers";
+}
+
+std::string podman_runtime_folder() {
+    const auto runtime = environment("XDG_RUNTIME_DIR");
+    return runtime.empty() ? fmt::format("/run/containers/{}", ::getuid()) : runtime + "/containers";
 }
 
 // How well a config's key fits: 0 not at all, and more the longer its path. Docker's keys may carry a scheme and an
@@ -90,11 +97,15 @@ Credentials find_credentials(const Reference& repository) {
     Strings failures;
     for (const auto& source :
          {std::string("DOCKER_AUTH_CONFIG"), environment("REGISTRY_AUTH_FILE"), docker_folder() + "/config.json",
-          environment("XDG_RUNTIME_DIR") + "/containers/auth.json", podman_folder() + "/auth.json"}) {
-        std::error_code unreadable;
-        const auto text = source == "DOCKER_AUTH_CONFIG"            ? environment(source)
-                          : fs::is_regular_file(source, unreadable) ? read_text(source, max_config_file_size)
-                                                                    : "";
+          podman_runtime_folder() + "/auth.json", podman_folder() + "/auth.json"}) {
+        std::string text;
+        if (source == "DOCKER_AUTH_CONFIG") {
+            text = environment(source);
+        } else if (is_readable_file(source)) {
+            text = read_text(source, max_config_file_size);
+        } else if (std::error_code hidden; fs::is_regular_file(source, hidden)) {
+            failures.push_back(source + " cannot be read");
+        }
         if (trim(text).empty()) continue;
         auto found = from_config(source, text, repository);
         if (!found.empty()) return found;

@@ -69,7 +69,8 @@ http::Url Repository::connect() {
 
 http::Url Repository::url(const std::string& path) {
     if (access_ == Access::Pull && client_.options().offline)
-        throw Error("{} is not in the cache, and --offline is set", reference_.name());
+        throw Error("it is not in the cache, and --offline is set")
+            .hint("without --offline, {} is asked", reference_.registry);
     const std::lock_guard lock(mutex_);
     if (!root_) root_ = connect();
     return root_->resolve(reference_.repository + "/" + path);

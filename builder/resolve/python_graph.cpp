@@ -12,6 +12,17 @@ constexpr std::size_t parallel_requests = 8;
 
 bool is_cuda(const std::string& project) { return project.starts_with("nvidia-") || project == meta_package; }
 
+bool brings_cuda(const std::vector<Requirement>& requirements) {
+    return std::any_of(requirements.begin(), requirements.end(), [](const auto& each) { return is_cuda(each.name); });
+}
+
+std::vector<Requirement> requirements_of(const Link& link, const std::string& metadata) {
+    std::vector<Requirement> requirements;
+    for (const auto& line : metadata_field(metadata, "Requires-Dist"))
+        requirements.push_back(within(link.file, [&] { return Requirement::parse(line); }));
+    return requirements;
+}
+
 // Takes the newest version of each project that its askers allow, as pip and uv would. Only the choices that decide
 // the CUDA wheels are backtracked: any other conflict is the installer's to solve.
 class Graph {
@@ -25,8 +36,12 @@ public:
         std::optional<Link> link;
         std::vector<Requirement> requirements;
         std::set<std::string> extras;  // those that were followed, with "" for the project itself
+        Strings offered_extras;
+        std::size_t wanted_by = 0;  // the first demand that is no mere constraint
 
         bool is_wanted() const { return !wish.reason.empty(); }
+        const Demand& first() const { return wish.demands.at(wanted_by); }
+        bool is_direct() const { return parents.at(wanted_by).empty(); }
     };
 
     const std::map<std::string, Project>& solve(const std::vector<Demand>& roots) {
@@ -61,7 +76,10 @@ private:
                 auto& project = projects_[demand.requirement.name];
                 project.wish.demands.push_back(demand);
                 project.parents.push_back(parent);
-                if (!project.is_wanted() && !demand.only_constrains) project.wish.reason = "wanted by " + demand.asker;
+                if (!project.is_wanted() && !demand.only_constrains) {
+                    project.wish.reason = "wanted by " + demand.asker;
+                    project.wanted_by = project.parents.size() - 1;
+                }
                 if (project.is_wanted()) touched.insert(demand.requirement.name);
             }
             if (projects_.size() > max_projects)
@@ -91,25 +109,43 @@ private:
         return services_.index.best(query);
     }
 
-    void choose(const std::string& name) {
-        auto& project = projects_.at(name);
-        const auto& demands = project.wish.demands;
-        // A file with hashes lists every package, and a URL is not ours to fetch.
-        const auto closed = [](const Demand& demand) { return !demand.files.empty() || demand.requirement.by_url; };
-        if (project.link || services_.catalogue.project(name) || std::any_of(demands.begin(), demands.end(), closed))
-            return;
-        if (name.starts_with("nvidia-") && demands[0].from_file) return;
+    std::optional<Link> find(const std::string& name) {
+        const auto& project = projects_.at(name);
+        for (const auto& demand : project.wish.demands) {
+            if (demand.wheel.empty()) continue;
+            const auto file = demand.wheel.filename().string();
+            return Link{.file = file, .name = WheelName::parse(file), .local = demand.wheel};
+        }
         // PyTorch's indexes give one version with several CUDAs, or with none.
-        if (demands[0].own_index && !services_.index.is_named()) {
-            throw Error("{} names an index of its own, where {} may need another CUDA", demands[0].asker, name)
+        if (project.first().own_index && !services_.index.is_named()) {
+            throw Error("{} names an index of its own, where {} may need another CUDA", project.first().asker, name)
                 .hint("choose the index with --index-url, or pass a lock or a file with hashes")
                 .usage();
         }
-        project.link = best(query(name));
-        if (!project.link) return;
-        for (const auto& line : metadata_field(services_.index.metadata(*project.link), "Requires-Dist")) {
-            project.requirements.push_back(within(project.link->file, [&] { return Requirement::parse(line); }));
+        auto wanted = query(name);
+        auto link = best(wanted);
+        // Where the askers conflict, the choice of any one of them shows whether that matters.
+        for (const auto& demand : project.wish.demands) {
+            wanted.specifiers = {demand.requirement.specifier};
+            if (!link) link = best(wanted);
         }
+        return link;
+    }
+
+    void choose(const std::string& name) {
+        auto& project = projects_.at(name);
+        const auto& demands = project.wish.demands;
+        // A URL is not ours to fetch.
+        const auto closed = [](const Demand& demand) { return demand.is_locked() || demand.requirement.by_url; };
+        if (project.link || services_.catalogue.project(name) || std::any_of(demands.begin(), demands.end(), closed))
+            return;
+        if (name.starts_with("nvidia-") && project.first().from_file) return;
+        project.link = find(name);
+        if (!project.link) return;
+        const auto metadata = services_.index.metadata(*project.link);
+        project.requirements = requirements_of(*project.link, metadata);
+        for (const auto& extra : metadata_field(metadata, "Provides-Extra"))
+            project.offered_extras.push_back(normalise_name(extra));
     }
 
     bool exists(const std::string& name, const Wish& wish) {
@@ -136,9 +172,8 @@ private:
             (std::count_if(wish.demands.begin(), wish.demands.end(), narrows) < 2 || exists(name, wish))) {
             return true;
         }
-        const auto brings_cuda = [](const Requirement& requirement) { return is_cuda(requirement.name); };
         const bool matters = is_cuda(name) || std::count(project.parents.begin(), project.parents.end(), "") > 1 ||
-                             std::any_of(project.requirements.begin(), project.requirements.end(), brings_cuda);
+                             brings_cuda(project.requirements);
         if (!matters) return true;
         if (first_conflict_.empty())
             first_conflict_ = fmt::format("the versions of {} conflict: {}", name, wish.askers());
@@ -172,8 +207,7 @@ private:
         for (const auto& demand : project.wish.demands)
             extras.insert(demand.requirement.extras.begin(), demand.requirement.extras.end());
         auto asker = name + " " + project.link->name.version.str();
-        if (name == meta_package && !project.parents[0].empty())
-            asker = project.wish.demands[0].asker + " through " + asker;
+        if (name == meta_package && !project.is_direct()) asker = project.first().asker + " through " + asker;
         for (const auto& requirement : project.requirements) {
             const auto holds = [&](const std::string& extra) {
                 return marker_holds(requirement.marker, target_, extra);
@@ -203,7 +237,9 @@ Error no_cuda(const std::vector<Demand>& roots, const std::map<std::string, Grap
         asked.insert(root.from_file ? root.asker : root.requirement.str());
         for (const auto& requirement : projects.at(root.requirement.name).requirements) {
             const auto words = split(cut(requirement.marker, "extra").second, " =\"'");
-            if (words.empty() || (!is_cuda(requirement.name) && !contains(requirement.name, "cuda"))) continue;
+            // JAX's plug-in brings the wheels through an extra of its own.
+            const bool plug_in = contains(requirement.name, "cuda") && !requirement.extras.empty();
+            if (words.empty() || (!is_cuda(requirement.name) && !plug_in)) continue;
             extras.insert(fmt::format("'{}[{}]'", root.requirement.name, words[0]));
         }
     }
@@ -214,17 +250,42 @@ Error no_cuda(const std::vector<Demand>& roots, const std::map<std::string, Grap
     return std::move(error).hint("name a toolkit and --components instead");
 }
 
+// Files often keep an extra that a project has dropped, and pip installs them all the same.
+void check_extras(const Demand& root, const Graph::Project& project, Reporter& reporter) {
+    for (const auto& extra : root.requirement.extras) {
+        if (!project.link || has(project.offered_extras, extra)) continue;
+        auto error = Error("{} {} has no extra '{}'", root.requirement.name, project.link->name.version.str(), extra);
+        if (!root.from_file)
+            throw std::move(error)
+                .hint("{}", project.offered_extras.empty() ? "it has none" : suggest(extra, project.offered_extras))
+                .usage();
+        reporter.warning(error.what());
+    }
+}
+
+// True where the lack of a wheel would leave CUDA wheels out, with nothing to show for it.
+bool needs_a_wheel(Services& services, const std::string& name, const Graph::Project& project,
+                   const PythonTarget& target) {
+    if (project.first().requirement.by_url) return false;
+    // A file may also list projects that are private or have no wheels at all.
+    if (project.is_direct())
+        return !project.first().from_file || services.client.options().offline || !services.index.links(name).empty();
+    if (contains(name, "cuda")) return true;
+    const auto newest = services.index.best({name, target});
+    return newest && brings_cuda(requirements_of(*newest, services.index.metadata(*newest)));
+}
+
 }  // namespace
 
 ConsumerNeeds python_needs(Services& services, const std::vector<Demand>& roots, const PythonTarget& target,
                            const std::string& cuda) {
     Graph graph(services, target, cuda.empty() ? nullptr : &services.catalogue.toolkit(cuda));
     const auto& projects = graph.solve(roots);
+    for (const auto& root : roots) check_extras(root, projects.at(root.requirement.name), services.reporter);
     ConsumerNeeds needs{.python = true};
     Strings unread;
     for (const auto& [name, project] : projects) {
         if (!project.is_wanted()) continue;
-        const auto& first = project.wish.demands[0];
         if (const auto ours = services.catalogue.project(name)) {
             auto& wish = needs.wishes[ours->component->name];
             wish.reason = project.wish.reason;
@@ -235,14 +296,10 @@ ConsumerNeeds python_needs(Services& services, const std::vector<Demand>& roots,
                 fmt::format("{}, {}, is not in the catalogue and is left to pip", name, project.wish.reason));
         } else if (project.link) {
             if (name == meta_package) needs.release = project.link->name.version;
-        } else if (first.files.empty()) {
-            // Without one of these the image would lack CUDA wheels, with nothing to show for it.
-            // A file may also list projects that are private or have no wheels at all.
-            const bool foreign =
-                first.from_file && !services.client.options().offline && services.index.links(name).empty();
-            if (!first.requirement.by_url && (project.parents[0].empty() ? !foreign : contains(name, "cuda"))) {
+        } else if (!project.first().is_locked()) {
+            if (needs_a_wheel(services, name, project, target)) {
                 auto error = services.index.missing(graph.query(name));
-                error.add_context(first.str());
+                error.add_context(project.first().str());
                 throw std::move(error);
             }
             unread.push_back(name);

@@ -30,7 +30,9 @@ ConsumerNeeds consumer_needs(Services& services, const Request& request, const P
         if (marker_holds(requirement.marker, target)) roots.push_back({requirement, "--for"});
     }
     for (const auto& file : request.consumer_files) {
-        const auto demands = read_python_file(file, target);
+        const auto [demands, unread] = read_python_file(file, target);
+        if (!unread.empty())
+            services.reporter.warning("these lines name no wheel, so what they need was not read: " + join(unread));
         if (demands.empty())
             throw Error("{} asks for no CUDA wheel on {} with Python {}", file.filename().string(),
                         target.platform.str(), target.python)
@@ -52,7 +54,7 @@ void check_names(const Catalogue& catalogue, const Request& request) {
         catalogue.toolkit(request.cuda);
     } else if (request.consumers.empty() && request.consumer_files.empty()) {
         throw Error("no CUDA version is named")
-            .hint("name one, such as 12.8, or pass --for; `cudalayer list` shows them")
+            .hint("name one that `cudalayer list` shows, such as 12.8, or a spec such as cudalayer.toml, or pass --for")
             .usage();
     }
     for (const auto& named : request.components) {
@@ -168,6 +170,15 @@ LockedImage resolve_folder(Services& services, Request request, const Contents* 
     if (installed != nullptr) request.with.insert(installed->with.begin(), installed->with.end());
     LockedImage image{.request = request, .with = request.with};
     add_platform(services, image, platform, {}, installed);
+    if (const auto now = image.platforms[0].cuda.series(); installed != nullptr && now != installed->cuda.series()) {
+        if (request.cuda.empty()) {
+            throw Error("the folder holds CUDA {}, but --for leads to {}", installed->cuda.series(), now)
+                .hint("name the toolkit that the folder is to hold, or replace its contents with --exact")
+                .usage();
+        }
+        services.reporter.notice(
+            fmt::format("every component moves from CUDA {} to {}", installed->cuda.series(), now));
+    }
     if (platform.is_windows() && image.with.erase("python") > 0)
         services.reporter.notice("a Windows folder gets no Python glue, which is made of links");
     return image;
@@ -177,7 +188,7 @@ std::string hash_of_inputs(const Request& request, const std::vector<LockedPlatf
     std::set<std::string> lines;
     for (const auto& file : request.consumer_files) {
         for (const auto& locked : platforms) {
-            for (const auto& demand : read_python_file(file, target_of(locked.platform, locked.base))) {
+            for (const auto& demand : read_python_file(file, target_of(locked.platform, locked.base)).demands) {
                 const auto line =
                     fmt::format("{} {} {}", locked.platform.str(), demand.requirement.str(), demand.only_constrains);
                 lines.insert(line);

@@ -109,8 +109,7 @@ private:
     // By the wheel's own metadata. A file with hashes lists these itself.
     Strings declared_needs(const Component& component) {
         const auto& demands = wishes_.at(component.name).demands;
-        if (std::any_of(demands.begin(), demands.end(), [](const Demand& demand) { return !demand.files.empty(); }))
-            return {};
+        if (std::any_of(demands.begin(), demands.end(), std::mem_fn(&Demand::is_locked))) return {};
         const auto& wheel = pins_.at(component.name);
         const auto known = known_layer(services_, {recipe_of(component), wheel}, {});
         auto lines = known ? known->record.requirements : Strings();

@@ -61,6 +61,11 @@ public:
             throw Error("it holds {} images", found.size())
                 .hint("name one as oci:DIR:TAG; the tags are {}", join(tags))
                 .usage();
+        if (!found.empty()) {
+            throw Error("its tag '{}' names {} images", tag_, found.size())
+                .hint("an image of several platforms needs one index for them")
+                .usage();
+        }
         throw Error("it has no tag '{}'", tag_).hint("{}", suggest(tag_, tags)).usage();
     }
 
@@ -76,6 +81,10 @@ public:
 private:
     Document manifest(const Digest& digest) override {
         if (saved_ && saved_->digest() == digest) return *saved_;
+        if (!open_(layout::blob_path(digest))) {
+            throw Error("it lacks the manifest {}", digest.brief())
+                .hint("an engine saves only the platforms that it has pulled; --platform chooses one");
+        }
         Document document{std::string(oci_format.manifest), text(layout::blob_path(digest), max_manifest_size)};
         if (document.digest() != digest) throw Error("its manifest {} does not match its digest", digest.brief());
         return document;

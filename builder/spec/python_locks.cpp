@@ -32,15 +32,32 @@ void add_demand(std::vector<Demand>& demands, const Table& package, const std::s
     demands.push_back(demand);
 }
 
+// One version may stand twice, such as torch from PyPI for Linux and from the CPU index for macOS.
+std::string source_of(const Table& entry) {
+    std::string source;
+    for (const auto& key : entry.table("source").keys()) source += key + "=" + entry.table("source").text(key);
+    return source;
+}
+
+// The project in the lock's own folder, or else every member of its workspace.
+std::vector<Table> uv_roots(std::vector<Table> packages) {
+    const auto folder = [](const Table& package) {
+        return package.table("source").text("editable") + package.table("source").text("virtual");
+    };
+    const bool rooted =
+        std::any_of(packages.begin(), packages.end(), [&](const Table& each) { return folder(each) == "."; });
+    std::erase_if(packages, [&](const Table& each) { return rooted ? folder(each) != "." : folder(each).empty(); });
+    return packages;
+}
+
 // A uv.lock holds every platform and extra, so its graph is walked as `uv sync` would from the project.
 std::vector<Demand> read_uv_lock(const Table& top, const std::string& asker, const PythonTarget& target) {
     const auto packages = top.tables("package");
     std::deque<Table> edges;
     const auto follow = [&](const std::vector<Table>& more) { edges.insert(edges.end(), more.begin(), more.end()); };
     std::multimap<std::string, Table> by_name;
-    for (const auto& package : packages) {
-        by_name.emplace(name_in(package), package);
-        if (!package.table("source").has("editable") && !package.table("source").has("virtual")) continue;
+    for (const auto& package : packages) by_name.emplace(name_in(package), package);
+    for (const auto& package : uv_roots(packages)) {
         follow(package.tables("dependencies"));
         follow(package.table("dev-dependencies").tables("dev"));
     }
@@ -52,7 +69,8 @@ std::vector<Demand> read_uv_lock(const Table& top, const std::string& asker, con
         for (auto [at, end] = by_name.equal_range(name_in(edge)); at != end; ++at) {
             const auto& package = at->second;
             if (edge.has("version") && edge.text("version") != package.text("version")) continue;
-            const auto id = at->first + " " + package.text("version");
+            if (edge.has("source") && source_of(edge) != source_of(package)) continue;
+            const auto id = fmt::format("{} {} {}", at->first, package.text("version"), source_of(package));
             if (seen.insert(id).second) {
                 add_demand(demands, package, asker);
                 follow(package.tables("dependencies"));
@@ -82,24 +100,31 @@ bool applies(const Table& package, const PythonTarget& target) {
 
 }  // namespace
 
-std::vector<Demand> read_python_file(const fs::path& file, const PythonTarget& target) {
+PythonFile read_python_file(const fs::path& file, const PythonTarget& target) {
     const auto name = file.filename().string();
+    if (name.ends_with(".whl")) return {{wheel_demand(file, name)}};
+    if (matches_any(lower(name), {"*.yml", "*.yaml"}))
+        throw Error("{} is not a requirements file or a Python lock", name)
+            .hint("pass what `pip freeze` writes")
+            .usage();
     if (!matches_any(lower(name), {"*.lock", "*.toml"})) return read_requirements(file, target);
     const auto text = read_text(file, max_file_size);
     // Rye's and pip-tools' requirements.lock is no TOML.
     if (!contains(text, "[[") && lower(name).ends_with(".lock")) return read_requirements(file, target);
     const auto top = Table::parse(name, text);
-    if (top.has("version") && top.has("package")) return read_uv_lock(top, name, target);
+    if (top.has("version") && top.has("package")) return {read_uv_lock(top, name, target)};
     if (!top.has("lock-version") && !top.table("metadata").has("lock-version")) {
         throw Error("{} is not a uv.lock, pylock.toml or poetry.lock", name)
             .hint("for a pyproject.toml, pass its lock")
             .usage();
     }
+    auto with_groups = target;
+    for (const auto& group : top.texts("default-groups")) with_groups.groups.push_back(normalise_name(group));
     std::vector<Demand> demands;
     for (const auto& package : top.tables(top.has("lock-version") ? "packages" : "package")) {
-        if (applies(package, target)) add_demand(demands, package, name);
+        if (applies(package, with_groups)) add_demand(demands, package, name);
     }
-    return demands;
+    return {demands};
 }
 
 }  // namespace cudalayer

@@ -103,11 +103,10 @@ void Request::set(const std::string& key, const Strings& values, const fs::path&
             if (contains(value, "://")) {
                 throw Error("--for takes no URL").hint("name a version, such as torch==2.8.0, or a local file").usage();
             }
-            if ((contains(value, "/") || matches_any(lower(value), {"*.txt", "*.in", "*.lock", "*.toml"}))) {
+            if (matches_any(lower(value), {"*/*", "*.txt", "*.in", "*.lock", "*.toml", "*.whl", "*.yml", "*.yaml"})) {
                 consumer_files.insert(full_path(folder / value));
             } else {
                 const auto requirement = Requirement::parse(value);
-
                 consumers.insert(requirement.str() + (requirement.marker.empty() ? "" : "; " + requirement.marker));
             }
         }

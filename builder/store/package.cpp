@@ -26,6 +26,7 @@ std::optional<std::string> Remote::range(std::uint64_t offset, std::uint64_t len
     });
     get({.headers = {fmt::format("Range: bytes={}-{}", offset, offset + length - 1)},
          .receive = [&](const http::Response& reply) {
+             bytes.clear();  // `get` may try again
              return reply.status == 206 && extent_of(reply).first == offset ? &bounded : nullptr;
          }});
     return bytes.size() == length ? std::optional(std::move(bytes)) : std::nullopt;

@@ -127,6 +127,11 @@ FileLock::FileLock(const fs::path& path) : file_(path) {
     }
 }
 
+bool is_readable_file(const fs::path& path) {
+    std::error_code absent;
+    return fs::is_regular_file(path, absent) && ::access(path.c_str(), R_OK) == 0;
+}
+
 std::string read_file(const fs::path& path, std::uint64_t limit) {
     const File file(path);
     std::string bytes;
@@ -167,6 +172,9 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 fs::path typed_path(const std::string& typed) {
+    if (matches_any(typed, {R"([A-Za-z]:[\\/]*)"})) {
+        throw Error("{} is a Windows path", typed).hint("in WSL, drive C: is /mnt/c").usage();
+    }
     return typed.starts_with("~/") ? environment("HOME") + typed.substr(1) : typed;
 }
 

@@ -104,12 +104,14 @@ private:
 // What the names of unfinished files and folders start with.
 constexpr std::string_view unfinished_prefix = ".cudalayer-tmp-";
 
+bool is_readable_file(const fs::path& path);
 // Refuses a file of more than `limit` bytes. Reads pipes too.
 std::string read_file(const fs::path& path, std::uint64_t limit);
 // As read_file, for a file that a person saved: the result is UTF-8 with no byte-order mark.
 std::string read_text(const fs::path& path, std::uint64_t limit);
 void write_file(const fs::path& path, std::string_view bytes);
 // With a leading "~/" expanded, which a shell leaves as it is in --option=~/x, and a spec has no shell for.
+// Refuses C:\x, which here would be one odd name in the current folder.
 fs::path typed_path(const std::string& typed);
 // `path` made absolute, with no trailing slash.
 fs::path full_path(const fs::path& path);

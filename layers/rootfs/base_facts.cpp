@@ -119,7 +119,8 @@ void check_base(const BaseFacts& facts, const Platform& platform, std::uint64_t 
             return entry.name == name && entry.flags == loader_flags(platform);
         };
         if (std::none_of(facts.libraries.begin(), facts.libraries.end(), serves)) {
-            throw refusal(fmt::format("it lacks {}, which the CUDA libraries need", name));
+            throw refusal(fmt::format(
+                "it lacks {}, which the CUDA libraries need, or ldconfig was not run after it was added", name));
         }
     }
     if (facts.paths.contains(cuda_root)) throw refusal("it already has /usr/local/cuda");

@@ -28,6 +28,21 @@ struct Variables {
     }
 };
 
+// As in a Dockerfile, PATH=/opt/bin:$PATH keeps what PATH held. Any other '$' is text.
+std::string extended(const std::string& name, const std::string& value, const std::string& held) {
+    Strings parts;
+    for (std::size_t start = 0; start <= value.size();) {
+        const auto part = value.substr(start, value.find(':', start) - start);
+        start += part.size() + 1;
+        if (part != "$" + name && part != "${" + name + "}") {
+            parts.push_back(part);
+        } else if (!held.empty()) {
+            parts.push_back(held);
+        }
+    }
+    return join(parts, ":");
+}
+
 // docs/image.md gives the reason for each.
 Strings image_variables(Variables env, const Contents& contents, const StringMap& overrides, Reporter& reporter) {
     const auto root = "/" + cuda_root;
@@ -50,7 +65,7 @@ Strings image_variables(Variables env, const Contents& contents, const StringMap
         env.append("PIP_CONSTRAINT", " ", python.pip_constraint);
         env.append("UV_CONSTRAINT", " ", python.uv_constraint);
     }
-    for (const auto& [name, value] : overrides) env.set(name, value);
+    for (const auto& [name, value] : overrides) env.set(name, extended(name, value, env.get(name)));
     return env.entries;
 }
 

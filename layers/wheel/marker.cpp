@@ -25,7 +25,7 @@ std::map<std::string, std::string> variables(const PythonTarget& target, std::st
             {"python_version", target.python},
             {"extra", normalise_name(extra)},
             {"extras", ""},
-            {"dependency_groups", ""}};
+            {"dependency_groups", join(target.groups, " ")}};
 }
 
 bool compare(const std::string& left, const std::string& op, const std::string& right) {
@@ -86,7 +86,7 @@ private:
             if (!take(")")) throw Error("a ')' is missing");
             return result;
         }
-        names_extra_ = false;
+        names_extra_ = names_groups_ = false;
         const auto left = value();
         auto op = take_run("<>=!~");
         if (op.empty()) {
@@ -94,6 +94,7 @@ private:
             if (!take("in")) throw Error("an operator is missing");
         }
         const auto right = value();
+        if (names_groups_) return has(split(right, " "), normalise_name(left)) == (op == "in");
         return names_extra_ ? compare(normalise_name(left), op, normalise_name(right)) : compare(left, op, right);
     }
 
@@ -109,12 +110,14 @@ private:
         const auto found = values_.find(name);
         if (found == values_.end()) throw Error("unknown variable '{}'", name);
         names_extra_ = names_extra_ || name == "extra";
+        names_groups_ = name == "dependency_groups";
         return found->second;
     }
 
     std::string_view rest_;
     std::map<std::string, std::string> values_;
     bool names_extra_ = false;
+    bool names_groups_ = false;
 };
 
 }  // namespace
@@ -124,7 +127,10 @@ bool marker_holds(std::string_view marker, const PythonTarget& target, std::stri
     try {
         return Evaluator(marker, variables(target, extra)).whole();
     } catch (const Error& error) {
-        throw Error("the marker `{}` is malformed: {}", marker.substr(0, 200), error.what()).usage();
+        // A stray URL may hold a password.
+        throw Error("the marker `{}` is malformed: {}", cut(marker.substr(0, 200), "://").first,
+                    cut(error.what(), "://").first)
+            .usage();
     }
 }
 

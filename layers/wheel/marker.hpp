@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-
+#include "layers/base/text.hpp"
 #include "layers/oci/platform.hpp"
 
 namespace cudalayer {
@@ -10,6 +9,7 @@ namespace cudalayer {
 struct PythonTarget {
     Platform platform;
     std::string python = "3.12";
+    Strings groups;  // the dependency groups of a pylock.toml that are installed, normalised
 };
 
 // Evaluates a PEP 508 marker while `extra` is being installed. An empty marker holds.

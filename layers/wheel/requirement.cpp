@@ -11,13 +11,14 @@ Requirement Requirement::parse(std::string_view text) {
     const auto [named, url] = cut(head, "@");
     auto rest = trim(named);
     const auto name = rest.substr(0, rest.find_first_of(" \t[(<>=!~"));
-    const auto invalid = [&, &named = named] {
-        return Error("'{}' is not a requirement", cut(trim(named), "://").first)
+    // What follows a ':' may be a password.
+    const auto invalid = [&, &head = head] {
+        return Error("'{}' is not a requirement", cut(trim(head), ":").first)
             .hint("write it like torch==2.8.0 or 'jax[cuda12]'")
             .usage();
     };
     if (!is_word(name, "-_.") || !is_alnum(name.front()) || !is_alnum(name.back())) throw invalid();
-    if (contains(head, "@") && !contains(url, ":") && !contains(url, "/")) throw invalid();
+    if (contains(named, ":") || (contains(head, "@") && !contains(url, ":") && !contains(url, "/"))) throw invalid();
     Requirement requirement{.name = normalise_name(name), .by_url = !url.empty()};
     // In a URL, a ';' starts the marker only behind a space.
     requirement.marker = trim(requirement.by_url ? cut(text, " ;").second : marker);

@@ -28,8 +28,10 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file) {
     if (count != 5 && count != 6) return std::nullopt;
     const auto version = Version::try_parse(parts[1]);
     if (!version) return std::nullopt;
-    return WheelName{normalise_name(parts[0]), *version, split(parts[count - 3], "."), split(parts[count - 2], "."),
-                     split(parts[count - 1], ".")};
+    return WheelName{
+        normalise_name(parts[0]),     *version,
+        split(parts[count - 3], "."), split(parts[count - 2], "."),
+        split(parts[count - 1], "."), parse_number(parts[2].substr(0, parts[2].find_first_not_of("0123456789")))};
 }
 
 WheelName WheelName::parse(std::string_view file) {

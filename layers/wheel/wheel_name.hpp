@@ -10,6 +10,7 @@ struct WheelName {
     std::string project;
     Version version;
     Strings pythons, abis, platforms;
+    std::optional<std::uint64_t> build;  // a corrected upload of a version has a higher one
 
     // Nothing for any other file, such as a source distribution.
     static std::optional<WheelName> try_parse(std::string_view file);

@@ -47,6 +47,11 @@ def tool(tmp_path, toys, index):
 
 
 @pytest.fixture
+def frameworks(tmp_path):
+    toy.write_frameworks(tmp_path / "wheels")
+
+
+@pytest.fixture
 def real_index(debian):
     with Index(real.WHEELS, debian / "mirror") as server:
         yield server

@@ -237,6 +237,25 @@ def test_inspect_and_diff(tool):
     assert "the same image" in tool("diff", "old.tar", "old.tar")
 
 
+def test_diff_names_a_platform_that_only_one_image_has(tool):
+    tool("build", "12.1", "-c", "runtime", "--base=scratch", "--platform=amd64,arm64", "-o", "both")
+    tool("build", "12.1", "-c", "runtime", "--base=scratch", "--platform=amd64", "-o", "one")
+    assert "linux/arm64: only in the old image" in tool("diff", "oci:both", "oci:one")
+    assert tool.json("diff", "oci:one", "oci:both")[1] == {"platform": "linux/arm64", "only_in": "new"}
+    both = Layout(tool.cwd / "both")
+    both.path(both.root["manifests"][1]).unlink()
+    assert "--platform chooses one" in tool.fails("inspect", "oci:both")
+    assert "linux/amd64" in tool("inspect", "oci:both", "--platform=amd64")
+
+
+def test_the_sbom_of_a_child_is_dated_in_utc(tool):
+    tool("build", "12.1", "-c", "runtime", "--base=scratch", "-o", "out")
+    image = Layout(tool.cwd / "out")
+    config = put(image.folder, "config.v1+json", image.config | {"created": "2025-03-01T23:30:00.25-08:00"})
+    write_index(image.folder, put(image.folder, "manifest.v1+json", image.manifest | {"config": config}))
+    assert json.loads(tool("sbom", "oci:out"))["creationInfo"]["created"] == "2025-03-02T07:30:00Z"
+
+
 def test_the_sbom_is_valid_and_reproducible(real_tool):
     wheel = real.fetch("12.8", "runtime")["runtime"]
     real.fetch("12.8", "runtime", "linux-arm64")

@@ -311,3 +311,25 @@ def test_a_terminal_gets_bars_and_a_log_gets_lines(tool, index):
     assert "\x1b" not in tool.said
     tool("build", *IMAGE, "-q")
     assert tool.said == ""
+
+
+def test_a_variable_can_be_extended(tool):
+    plain = build(tool).env
+    env = build(tool, "--env=PATH=/opt/bin:$PATH", "--env=NEW=/a:${NEW}", "--env=TEXT=:$PATH:$TEXTS:").env
+    assert (env["PATH"], env["NEW"], env["TEXT"]) == ("/opt/bin:" + plain["PATH"], "/a", ":$PATH:$TEXTS:")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("build -o oci:out", "takes a plain path"),
+        ("build -o a.tar -o b.tar", "given twice"),
+        ("build -o C:/images/a.tar", "/mnt/c"),
+        ("install --prefix C:\\cuda", "/mnt/c"),
+        ("install --prefix cuda --lock a.lock", "it is for build, plan"),
+        ("lock -o -", "not to standard output"),
+    ],
+)
+def test_a_mistaken_destination_writes_nothing(tool, words, expected):
+    assert expected in tool.refuses(*words.split(), *IMAGE)
+    assert snapshot(tool.cwd) == {}

@@ -1,6 +1,7 @@
 """Logins, tokens, TLS and proxies, and that no secret leaks."""
 
 import json
+import os
 import re
 import shutil
 import socket
@@ -154,6 +155,18 @@ def test_a_failing_helper_does_not_block_a_public_pull(tool, front, base):
     log_in(tool, front.host, {}, credsStore="absent")
     with Tokens(front):
         assert "linux/amd64" in tool("inspect", base)
+
+
+def test_settings_that_cannot_be_read_are_passed_over(tool, front, base, frameworks):
+    log_in(tool, front.host)
+    tool.env["PIP_CONFIG_FILE"] = tool.write("pip.conf", "[global]\n")
+    for path in (tool.home / ".docker/config.json", tool.cwd / "pip.conf"):
+        path.chmod(0)
+    words = ["plan", "--for", "blaze", "--base", base]
+    if os.getuid() == 0:
+        words, tool.binary = ["--bounding-set=-dac_override,-dac_read_search", tool.binary, *words], "setpriv"
+    with Tokens(front):
+        assert "cudnn" in tool(*words)
 
 
 def test_blob_storage_gets_no_credentials_and_its_signature_stays_secret(tool, front, registry, base):

@@ -133,3 +133,6 @@ def test_nothing_is_dropped_or_passed_over_in_silence(tool):
     tool.write("cuda/lib64/libnccl.so.2", "")
     install(tool, "nccl")
     assert "restore them: lib64/libnccl.so.2" in tool.said
+    (tool.cwd / "cuda/share/cudalayer/contents.json").unlink()
+    assert "pass --exact" in tool.refuses("install", "12.1", "-c", "nccl", "--prefix", "cuda")
+    assert install(tool, "nccl", "--exact") == {"nccl": "2.18.1"}

@@ -32,6 +32,7 @@ def test_cmake_install(real_tool, tmp_path):
     assert "troff" not in page
     version = re.search(r"project\(cudalayer VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
     assert real_tool("--version") == f"cudalayer {version}\n"
+    assert real_tool("help", "build") == real_tool("build", "--help")
     assert f"## {version}" in (ROOT / "CHANGELOG.md").read_text()
 
 

@@ -16,6 +16,10 @@ COMPONENTS = {
     "cudnn": ("nvidia-cudnn-cu12", "9.1.0.70", "cudnn", 6_000_000),
     "nccl": ("nvidia-nccl-cu12", "2.18.1", "nccl", 30_000),
 }
+LINUX = "platform_system == 'Linux' and platform_machine == 'x86_64'"
+# What the framework blaze 1.0 brings, and a project that needs it.
+OLD = {"runtime": "12.1.55", "nvrtc": "12.1.55", "cublas": "12.1.0.26", "cudnn": "9.2.0.82"}
+PROJECT = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["vision==1.0"]\n'
 
 
 def write_wheel(folder, project, version, files, requires=(), tag="any"):
@@ -63,3 +67,27 @@ def write_all(folder, specs):
     write_toolkit(specs, wheels)
     for version in ("9.10.2.21", "9.2.0.82"):
         write_component(folder, "cudnn", version)
+
+
+def write_frameworks(folder):
+    def write(name, version, *needs):
+        write_wheel(folder, name, version, {f"{name}.py": ""}, needs)
+
+    runtime = f"nvidia-cuda-runtime-cu12==12.1.55; {LINUX}"
+    write("blaze", "1.0", runtime, f"nvidia-cudnn-cu12==9.2.0.82; {LINUX}", "helper")
+    write("blaze", "2.0", runtime, f"nvidia-cudnn-cu12==9.10.2.21; {LINUX}")
+    write("helper", "1.0")
+    write("stale", "1.0", "blaze==0.5")
+    write("vision", "1.0", "blaze==1.0")
+    write("vision", "2.0", "blaze==2.0")
+    write("audio", "1.0", "blaze==1.0")
+    write("audio", "2.0", "blaze==2.0")
+    write("flex", "1.0", "flex-plugin[with-cuda]; extra == 'cuda12'")
+    write("lax", "1.0", "lax-cuda[with-cuda]; extra == 'cuda'", "lax-cuda; extra == 'local'")
+    write("flex-plugin", "1.0", "nvidia-cudnn-cu12>=9.1,<10; extra == 'with_cuda'", "nvidia-odd; extra == 'with_cuda'")
+    write("meta", "1.0", "cuda-toolkit[cudart]==12.*")
+    write("next", "1.0", "nvidia-cuda-runtime==13.0.96")
+    write("dated", "1.0", "nvidia-nccl-cu12==2.18.1; python_version < '3.12'", "nvidia-cublas-cu12")
+    for release, version in (("12.1.1", "12.1.55"), ("12.4.1", "12.4.127")):
+        write("cuda-toolkit", release, f"nvidia-cuda-runtime-cu12=={version}.*; extra == 'cudart'")
+    write_component(folder, "runtime", "12.4.127")
