@@ -57,6 +57,12 @@ int inspect(const Invocation& run) {
     return 0;
 }
 
+const ImageSummary* for_platform(const std::vector<ImageSummary>& images, const Platform& platform) {
+    const auto found =
+        std::find_if(images.begin(), images.end(), [&](const auto& each) { return each.platform == platform; });
+    return found != images.end() ? &*found : nullptr;
+}
+
 Json show_changes(const Invocation& run, const ImageSummary& before, const ImageSummary& after) {
     const ImageDiff found(before, after);
     Json changes = Json::array();
@@ -92,15 +98,13 @@ int diff(const Invocation& run) {
     const auto news = summaries(run, "NEW");
     Json results = Json::array();
     for (const auto& after : news) {
-        for (const auto& before : olds) {
-            if (before.platform == after.platform) results.push_back(show_changes(run, before, after));
-        }
+        if (const auto* before = for_platform(olds, after.platform))
+            results.push_back(show_changes(run, *before, after));
     }
     if (results.empty()) throw Error("the two images have no platform in common");
     const auto show_unmatched = [&](const auto& images, const auto& others, const char* side) {
         for (const auto& image : images) {
-            const auto same = [&](const ImageSummary& other) { return other.platform == image.platform; };
-            if (std::any_of(others.begin(), others.end(), same)) continue;
+            if (for_platform(others, image.platform) != nullptr) continue;
             results.push_back({{"platform", image.platform.str()}, {"only_in", side}});
             if (!run.wants_json())
                 print(fmt::format("{}: only in the {} image\n", printable(image.platform.str()), side));

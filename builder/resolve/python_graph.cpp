@@ -124,6 +124,7 @@ private:
         }
         auto wanted = query(name);
         auto link = best(wanted);
+        if (link || exists(name, project.wish)) return link;
         // Where the askers conflict, the choice of any one of them shows whether that matters.
         for (const auto& demand : project.wish.demands) {
             wanted.specifiers = {demand.requirement.specifier};

@@ -98,6 +98,7 @@ def test_markers_go_by_the_platform_and_the_bases_python(tool, tmp_path):
         ("--for stale --for meta", "stale 1.0 asks for blaze==0.5: no wheel of blaze==0.5"),
         ("--for vision==1.0 --for audio==2.0", "audio 2.0 asks for blaze==2.0; vision 1.0 asks for blaze==1.0"),
         ("--for flex[cdua12] --for meta", "flex 1.0 has no extra 'cdua12'"),
+        ("--for blaze --for blaze==1.5", "no wheel of blaze==1.5"),
         ("--for lax", "an extra brings them: 'lax[cuda]'\n"),
         ("--for blaze@1.0", "'blaze@1.0' is not a requirement"),
         ("--for helper", "helper asks for no CUDA wheel"),
