@@ -55,19 +55,9 @@ def test_the_main_job(real_tool, registry, repo, engine, probe, toolkit, compone
 @pytest.mark.parametrize("components", [SMALL, pytest.param(MAIN, marks=full)])
 def test_on_a_debian_base_with_python(real_tool, podman, python_base, probe, components):
     real.fetch("12.8", components)
-    real_tool(
-        "build",
-        "12.8",
-        "-c",
-        components,
-        "--base",
-        python_base,
-        "-t",
-        "py",
-        "--load",
-        "--engine=podman",
-        env=podman.env,
-    )
+    words = ("-c", components, "--base", python_base, "-t", "py", "--load", "--engine=podman", "-o", "out")
+    real_tool("build", "12.8", *words, env=podman.env)
+    assert real_tool.json("verify", "oci:out")[0]["findings"] == []
     assert "nvrtc compiled" in podman.run(*HARDENED, *probe, "py", "/probe")
     script = "import ctypes as c; v = c.c_int()"
     script += "; c.CDLL('libnvrtc.so.12').nvrtcVersion(c.byref(v), c.byref(v)); print(v.value)"
