@@ -51,7 +51,7 @@ void ask_driver(Diagnosis& found) {
     link_map* loaded = nullptr;
     if (dlinfo(driver, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0)
         found.driver_path = fs::weakly_canonical(loaded->l_name);
-    if (const auto suffix = cut(name_of(found.driver_path), ".so.").second; contains(suffix, "."))
+    if (const auto suffix = split_once(name_of(found.driver_path), ".so.").second; contains(suffix, "."))
         found.driver_version = suffix;
     const auto call = [&](const char* name, auto argument) {
         auto* function = reinterpret_cast<int (*)(decltype(argument))>(dlsym(driver, name));
@@ -112,7 +112,8 @@ std::map<std::string, Strings> find_libraries(const LibraryRules& rules) {
 void check_runtime(Diagnosis& found) {
     const auto runtime = found.libraries.lower_bound("libcudart.so.");
     if (runtime == found.libraries.end() || !found.driver_cuda) return;
-    const auto needed = parse_number(cut(cut(runtime->first, "libcudart.so.").second, ".").first).value_or(0);
+    const auto needed =
+        parse_number(split_once(split_once(runtime->first, "libcudart.so.").second, ".").first).value_or(0);
     if (needed <= found.driver_cuda->part(0)) return;
     found.problems.push_back(
         {fmt::format("{} needs a driver for CUDA {}, but this one is for {}", runtime->second[0], needed,

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view library_mark = "library ";
 
-class Mapping : Pinned {
+class Mapping : Immovable {
 public:
     // libelf wants bytes that it may write to, though it does not.
     explicit Mapping(File& file)
@@ -35,7 +35,7 @@ Strings opened_by(const LibraryRules& rules, const std::string& soname, std::str
     Strings globs;
     for (const auto& [opener, opened] : rules.opens) {
         for (const auto& glob : matches_any(soname, {opener}) ? opened : Strings()) {
-            const auto stem = cut(glob, "MINOR").first;
+            const auto stem = split_once(glob, "MINOR").first;
             const void* found = stem == glob ? nullptr : memmem(bytes.data(), bytes.size(), stem.data(), stem.size());
             const auto rest =
                 found == nullptr ? "" : bytes.substr(static_cast<const char*>(found) - bytes.data() + stem.size(), 16);
@@ -59,8 +59,9 @@ ImageFiles::ImageFiles(Services& services, const LibraryRules& rules, Source& so
         const auto& id = layers[i].blob;
         services.reporter.progress(job, done, total);
         const StagingFolder folder(services.store.scratch());
-        within(fmt::format("layer {}", i + 1),
-               [&] { add_layer(services, rules, *source.fresh_blob(id, folder.path()), image.summary.diff_ids[i]); });
+        with_context(fmt::format("layer {}", i + 1), [&] {
+            add_layer(services, rules, *source.fresh_blob(id, folder.path()), image.summary.diff_ids[i]);
+        });
         done += id.size;
     }
     services.reporter.finished(job);
@@ -95,7 +96,7 @@ void ImageFiles::add_layer(Services& services, const LibraryRules& rules, Packag
 }
 
 const ImageFiles::Library* ImageFiles::library(const std::string& path) const {
-    const auto index = parse_number(cut(files_.content(path), library_mark).second).value_or(SIZE_MAX);
+    const auto index = parse_number(split_once(files_.content(path), library_mark).second).value_or(SIZE_MAX);
     return index < libraries_.size() ? &libraries_[index] : nullptr;
 }
 

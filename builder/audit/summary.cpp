@@ -30,7 +30,7 @@ ImageSummary::ImageSummary(const SourceImage& image)
         const bool ours = made_by.starts_with(history_prefix);
         auto& layer = layers.emplace_back(Layer{image.manifest.layers[i].blob, image.summary.diff_ids[i]});
         layer.note = ours ? made_by.substr(history_prefix.size()) : join(split(made_by, " \t\n"), " ");
-        const auto [name, version] = cut(layer.note, " ");
+        const auto [name, version] = split_once(layer.note, " ");
         if (ours && layer.note.starts_with(config_note)) {
             cuda = layer.note.substr(config_note.size());
             config_layer = i;
@@ -41,8 +41,8 @@ ImageSummary::ImageSummary(const SourceImage& image)
     }
     if (const auto version = Version::try_parse(cuda)) driver = oldest_driver(version->part(0));
     // --env may have raised it.
-    const auto required =
-        Version::try_parse(cut(cut(image.summary.variable("NVIDIA_REQUIRE_CUDA"), "cuda>=").second, " ").first);
+    const auto required = Version::try_parse(
+        split_once(split_once(image.summary.variable("NVIDIA_REQUIRE_CUDA"), "cuda>=").second, " ").first);
     if (required && required->part(1) > 0) driver = "for CUDA " + required->series();
 }
 

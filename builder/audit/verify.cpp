@@ -174,7 +174,7 @@ private:
                     parent_of(other) + parent_of(path));
             }
             if (matches_any(soname, rules_.numbered))
-                generations.emplace(cut(cut(soname, ".so.").second, ".").first, path);
+                generations.emplace(split_once(split_once(soname, ".so.").second, ".").first, path);
         }
         if (generations.size() < 2) return;
         const auto& [low, high] = std::pair(*generations.begin(), *generations.rbegin());
@@ -197,7 +197,7 @@ private:
             add("all-gpus-visible", "NVIDIA_VISIBLE_DEVICES=all shows every GPU to pods that asked for none",
                 "drop it from the image; `--gpus` and the device plugin set it");
         }
-        if (has_system_ && !has(split(config_.variable("LD_LIBRARY_PATH"), ":"), "/usr/local/nvidia/lib64")) {
+        if (has_system_ && !contains(split(config_.variable("LD_LIBRARY_PATH"), ":"), "/usr/local/nvidia/lib64")) {
             add("no-gke-path", "LD_LIBRARY_PATH lacks /usr/local/nvidia/lib64, where GKE mounts the driver",
                 "extend the variable rather than replace it: ENV LD_LIBRARY_PATH=/yours:$LD_LIBRARY_PATH");
         }
@@ -216,7 +216,7 @@ private:
 
 }  // namespace
 
-bool Finding::breaks_loading() const { return has(loading_codes(), code); }
+bool Finding::breaks_loading() const { return contains(loading_codes(), code); }
 
 Strings finding_codes() {
     auto codes = loading_codes();

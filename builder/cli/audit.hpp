@@ -16,8 +16,8 @@ inline Option platform_option() { return {"platform", "PLATFORM", "Only this pla
 template <class Read>
 auto with_source(const Invocation& run, const std::string& argument, Read&& read) {
     const auto name = ImageName::parse(run.arguments.text(argument), {});
-    return within(run.arguments.text(argument),
-                  [&] { return read(*Source::open(name, run.services.store, run.services.client)); });
+    return with_context(run.arguments.text(argument),
+                        [&] { return read(*Source::open(name, run.services.store, run.services.client)); });
 }
 
 inline std::vector<SourceImage> chosen_images(const Invocation& run, Source& source) {

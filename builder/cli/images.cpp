@@ -26,7 +26,8 @@ void apply_typed(const Arguments& arguments, Request& request) {
     if (arguments.has("no-deps")) request.deps = false;
     for (const auto& [option, key] : keys()) {
         if (arguments.has(option))
-            within("--" + option, [&, &option = option, &key = key] { request.set(key, arguments.texts(option), {}); });
+            with_context("--" + option,
+                         [&, &option = option, &key = key] { request.set(key, arguments.texts(option), {}); });
     }
 }
 
@@ -38,8 +39,8 @@ std::string lock_command_for(const Request& request) {
     for (const auto& [option, key] : keys()) {
         // A variable's value may be a secret.
         for (const auto& value : settings[key])
-            command +=
-                fmt::format(" --{} {}", option, shell_word(key == "env" ? cut(value, "=").first + "=..." : value));
+            command += fmt::format(" --{} {}", option,
+                                   shell_word(key == "env" ? split_once(value, "=").first + "=..." : value));
     }
     return command;
 }
@@ -135,7 +136,7 @@ void apply_options(const Arguments& arguments, Request& request) {
     apply_typed(arguments, request);
     const auto fill = [&](const std::string& variable, const std::string& key, bool unset) {
         if (const auto value = environment(variable); unset && !trim(value).empty())
-            within(variable, [&] { request.set(key, {value}, {}); });
+            with_context(variable, [&] { request.set(key, {value}, {}); });
     };
     fill("CUDA_COMPONENTS", "components", request.components.empty());
     fill("CUDA_PLATFORM", "platforms", request.platforms.empty());
@@ -169,8 +170,8 @@ std::vector<Job> jobs_of(const Arguments& arguments) {
         names.reserve(jobs.size());
         for (const auto& job : jobs) names.push_back(job.spec.name);
         const auto wanted = lower(trim(arguments.text("image")));
-        const auto index = has(names, wanted) ? std::find(names.begin(), names.end(), wanted) - names.begin()
-                                              : parse_number(wanted).value_or(names.size());
+        const auto index = contains(names, wanted) ? std::find(names.begin(), names.end(), wanted) - names.begin()
+                                                   : parse_number(wanted).value_or(names.size());
         if (index >= names.size())
             throw Error("there is no image '{}'", wanted)
                 .hint("choose {}a number from 0 to {}", names[0].empty() ? "" : join(names) + " or ", names.size() - 1)

@@ -43,7 +43,7 @@ int list(const Invocation& run) {
         if (pin == nullptr || (component.linux_only && platform.is_windows())) continue;
         Strings groups;
         for (const auto& [group, members] : catalogue.groups()) {
-            if (group != "all" && has(members, component.name)) groups.push_back(group);
+            if (group != "all" && contains(members, component.name)) groups.push_back(group);
         }
         const auto version = version_of(*pin).str();
         const bool sized = pin->size > 0 && component.generated_from.empty();

@@ -45,9 +45,9 @@ void read_environment(Arguments& arguments) {
         if (arguments.has(option.name) || value.empty()) continue;
         if (!option.value.empty()) {
             arguments.values[option.name] = option.help.ends_with("repeatable") ? split(value, ",") : Strings{value};
-        } else if (has(Strings{"1", "true", "yes", "on"}, lower(value))) {
+        } else if (contains(Strings{"1", "true", "yes", "on"}, lower(value))) {
             arguments.values[option.name] = {"true"};
-        } else if (!has(Strings{"0", "false", "no", "off"}, lower(value))) {
+        } else if (!contains(Strings{"0", "false", "no", "off"}, lower(value))) {
             throw Error("{} takes true or false, not '{}'", variable, value).usage();
         }
     }
@@ -64,15 +64,15 @@ Error unexpected(const std::string& word, const Command* command, const std::vec
         }
         Strings owners;
         for (const auto& other : commands) {
-            const auto same = [&](const Option& option) { return "--" + option.name == cut(word, "=").first; };
+            const auto same = [&](const Option& option) { return "--" + option.name == split_once(word, "=").first; };
             if (std::any_of(other.options.begin(), other.options.end(), same)) owners.push_back(other.name);
         }
-        return Error("unknown option '{}'", cut(word, "=").first)
-            .hint("{}", owners.empty() ? suggest(cut(word, "=").first, choices) : "it is for " + join(owners))
+        return Error("unknown option '{}'", split_once(word, "=").first)
+            .hint("{}", owners.empty() ? suggest(split_once(word, "=").first, choices) : "it is for " + join(owners))
             .usage();
     }
     if (command != nullptr) {
-        return Error("unexpected argument '{}'", cut(word, "://").first)
+        return Error("unexpected argument '{}'", split_once(word, "://").first)
             .hint("a list has commas and no spaces, or stands in quotes")
             .usage();
     }
@@ -98,7 +98,7 @@ std::optional<std::pair<Command, Arguments>> parse_command_line(Strings words) {
     for (const auto& command : commands) {
         auto* sub = app.add_subcommand(command.name, command.summary)->group("Commands");
         sub->footer("Examples:\n  " + join(command.examples, "\n  "));
-        if (!has(words, command.name)) continue;
+        if (!contains(words, command.name)) continue;
         declare(*sub, command.options, "Options", arguments);
         declare(*sub, common_options(), "Common options", arguments);
     }

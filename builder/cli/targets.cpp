@@ -12,7 +12,7 @@ Reference default_name(bool push, const std::string& tag) {
             .hint("set CUDALAYER_REPO=registry.example.com/team/cuda, or pass --tag")
             .usage();
     }
-    auto name = within("CUDALAYER_REPO", [&] { return Reference::parse(repository); });
+    auto name = with_context("CUDALAYER_REPO", [&] { return Reference::parse(repository); });
     if (name.digest || repository.ends_with(":" + name.tag)) {
         throw Error("CUDALAYER_REPO must be a registry and a repository, with no tag")
             .hint("write it like registry.example.com/team/cuda")
@@ -60,7 +60,7 @@ Targets::Targets(const Arguments& arguments, const Outputs& outputs, const std::
         const auto name = Reference::parse(tag);
         if (name.digest)
             throw Error("the tag {} has a digest", tag).hint("an image's digest comes from its content").usage();
-        if (!has(names, name)) names.push_back(name);
+        if (!contains(names, name)) names.push_back(name);
     }
     if (names.empty()) names.push_back(default_name(push, default_tag));
     if (!push && !load && path.empty()) path = fmt::format("{}-{}.tar", name_of(names[0].repository), names[0].tag);

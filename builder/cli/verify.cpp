@@ -10,7 +10,7 @@ namespace {
 int verify(const Invocation& run) {
     const auto ignored = split(lower(join(run.arguments.texts("ignore"))), ",");
     for (const auto& code : ignored) {
-        if (!has(finding_codes(), code))
+        if (!contains(finding_codes(), code))
             throw Error("unknown finding '{}'", code).hint("{}", suggest(code, finding_codes())).usage();
     }
     const auto verdicts = with_source(run, "IMAGE", [&](Source& source) {
@@ -26,7 +26,7 @@ int verify(const Invocation& run) {
         bool loads = true;
         for (const auto& finding : verdict.findings) {
             loads = loads && !finding.breaks_loading();
-            if (has(ignored, finding.code)) continue;
+            if (contains(ignored, finding.code)) continue;
             findings.push_back({{"code", finding.code}, {"problem", finding.problem}, {"fix", finding.fix}});
             text +=
                 fmt::format("{}: {}\n  fix: {}\n", finding.code, printable(finding.problem), printable(finding.fix));

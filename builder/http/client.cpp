@@ -42,8 +42,9 @@ Response Client::send(const Request& request) {
         if (hop.authorization.empty()) hop.authorization = hop.url.authorization();
         auto response = send_once(hop);
         const auto location = response.header("location");
-        if (!has(std::array{301, 302, 303, 307, 308}, response.status) || location.empty()) return response;
-        const auto next = within("the redirect from " + hop.url.safe(), [&] { return hop.url.resolve(location); });
+        if (!contains(std::array{301, 302, 303, 307, 308}, response.status) || location.empty()) return response;
+        const auto next =
+            with_context("the redirect from " + hop.url.safe(), [&] { return hop.url.resolve(location); });
         if (hop.url.is_https() && !next.is_https())
             throw Error("{} redirects from HTTPS to plain HTTP", hop.url.safe());
         hop.url = next;

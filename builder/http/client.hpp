@@ -21,7 +21,7 @@ struct Response {
 
     bool ok() const { return status >= 200 && status < 300; }
     std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
-    std::string content_type() const { return lower(trim(cut(header("content-type"), ";").first)); }
+    std::string content_type() const { return lower(trim(split_once(header("content-type"), ";").first)); }
 };
 
 struct Tls {
@@ -57,7 +57,7 @@ struct Options {
 };
 
 // The program's one way onto the network. Any thread may use it.
-class Client : Pinned {
+class Client : Immovable {
 public:
     Client(Options options, Reporter& reporter);
     ~Client();

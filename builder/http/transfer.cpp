@@ -3,8 +3,8 @@
 #include <curl/curl.h>
 
 #include "build_info.hpp"
-#include "layers/base/file.hpp"
 #include "layers/base/task.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer::http {
 namespace {
@@ -57,7 +57,7 @@ private:
 
     void add_header(const std::string& header) {
         if (std::any_of(header.begin(), header.end(), is_control)) {
-            throw Error("the {} header for {} would hold a control character", cut(header, ":").first,
+            throw Error("the {} header for {} would hold a control character", split_once(header, ":").first,
                         request_.url.safe());
         }
         headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
@@ -139,8 +139,8 @@ private:
         const std::string_view line(data.data(), data.size());
         if (line.starts_with("HTTP/")) {
             response_.headers.clear();
-            response_.status = static_cast<long>(parse_number(cut(line, " ").second.substr(0, 3)).value_or(0));
-        } else if (const auto [name, value] = cut(line, ":"); !value.empty()) {
+            response_.status = static_cast<long>(parse_number(split_once(line, " ").second.substr(0, 3)).value_or(0));
+        } else if (const auto [name, value] = split_once(line, ":"); !value.empty()) {
             auto& field = response_.headers[lower(name)];
             field.append(field.empty() ? "" : ", ").append(trim(value));
         }
@@ -209,7 +209,7 @@ private:
         }
         const std::array lasting = {CURLE_SSL_CACERT_BADFILE, CURLE_SSL_CERTPROBLEM, CURLE_URL_MALFORMAT,
                                     CURLE_COULDNT_RESOLVE_PROXY};
-        return std::move(error).as(has(lasting, code) ? Error::Kind::Failure : Error::Kind::Transient);
+        return std::move(error).as(contains(lasting, code) ? Error::Kind::Failure : Error::Kind::Transient);
     }
 
     CURLM* multi_;

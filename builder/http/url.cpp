@@ -62,7 +62,7 @@ Url Url::as_folder() const {
     return url;
 }
 
-std::string Url::safe() const { return cut(text_, "?").first; }
+std::string Url::safe() const { return split_once(text_, "?").first; }
 
 bool Url::is_loopback() const {
     const bool address = host_.find_first_not_of("0123456789.") == std::string::npos;

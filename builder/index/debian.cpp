@@ -7,11 +7,11 @@ namespace cudalayer {
 std::vector<http::Url> package_urls(const Pin& pin, const MinimalSpec& spec, const std::string& named,
                                     const std::string& built_in) {
     const auto below = [](const std::string& root, const std::string& path) {
-        return within("the Debian mirror",
-                      [&] { return http::Url::parse(root).as_folder().resolve(replace_all(path, "+", "%2B")); });
+        return with_context("the Debian mirror",
+                            [&] { return http::Url::parse(root).as_folder().resolve(replace_all(path, "+", "%2B")); });
     };
     if (!named.empty()) return {below(named, pin.file)};
-    const auto [archive, path] = cut(pin.file, "/");
+    const auto [archive, path] = split_once(pin.file, "/");
     std::vector<http::Url> urls;
     if (!built_in.empty()) urls.push_back(below(built_in, pin.file));
     urls.push_back(below(spec.snapshot, fmt::format("{}/{}/{}", archive, spec.timestamp, path)));

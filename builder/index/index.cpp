@@ -46,7 +46,7 @@ std::optional<Link> best_of(const std::vector<Link>& links, const WheelQuery& qu
     const Link* best = nullptr;
     for (const auto& link : links) {
         const auto& version = link.name.version;
-        if ((link.yanked && !exact) || (version.is_prerelease() && !early) || has(query.rejected, version) ||
+        if ((link.yanked && !exact) || (version.is_prerelease() && !early) || contains(query.rejected, version) ||
             any([&](const Specifier& each) { return !each.allows(version); }) || !runs_on(link, query.target)) {
             continue;
         }
@@ -157,7 +157,7 @@ Error Index::missing(const WheelQuery& query) {
     }
     Strings wanted;
     for (const auto& specifier : query.specifiers) {
-        if (!has(wanted, specifier.str())) wanted.push_back(specifier.str());
+        if (!contains(wanted, specifier.str())) wanted.push_back(specifier.str());
     }
     auto error = Error("no wheel of {}{} for {} is in {}", query.project, join(split(join(wanted, ","), ","), ","),
                        query.target.platform.str() +
@@ -171,7 +171,7 @@ Error Index::missing(const WheelQuery& query) {
     if (versions.empty()) return error;
     // Up to three on each side of the version that was named.
     const auto named =
-        Version::try_parse(replace_all(join(split(cut(join(wanted, ","), ",").first, "<>=!~"), ""), ".*", ""));
+        Version::try_parse(replace_all(join(split(split_once(join(wanted, ","), ",").first, "<>=!~"), ""), ".*", ""));
     auto at = named ? versions.lower_bound(*named) : versions.end();
     for (int i = 0; i < 3 && at != versions.begin(); ++i) --at;
     Strings nearest;
@@ -232,7 +232,7 @@ std::unique_ptr<Package> Index::open(const Pin& pin) {
 // The PEP 658 file, else ranges, else the whole wheel.
 std::string Index::fetch_metadata(const Link& link) {
     if (link.url && link.has_metadata) {
-        const auto [path, query] = cut(link.url->wire(), "?");
+        const auto [path, query] = split_once(link.url->wire(), "?");
         const auto reply = client_.fetch(request(
             link.url->resolve(path + ".metadata" + (query.empty() ? "" : "?" + query)), {.limit = max_metadata_size}));
         // A proxy's login or maintenance page would read as a project that needs nothing.
@@ -248,7 +248,7 @@ std::string Index::fetch_metadata(const Link& link) {
         try {
             const auto get = [&](http::Request wanted) { return client_.fetch(request(*link.url, std::move(wanted))); };
             RangedFile file({get}, size);
-            if (size > 0) return within(link.file, [&] { return Zip(file).metadata(); });
+            if (size > 0) return with_context(link.file, [&] { return Zip(file).metadata(); });
         } catch (const RangedFile::Unsupported&) {
             client_.reporter().detail("the index serves no ranges, so " + link.file +
                                       " is downloaded for its metadata");
@@ -265,7 +265,7 @@ std::string Index::fetch_metadata(const Link& link) {
 std::string Index::metadata(const Link& link) {
     if (!link.local.empty()) {
         File file(link.local);
-        return within(link.file, [&] { return Zip(file).metadata(); });
+        return with_context(link.file, [&] { return Zip(file).metadata(); });
     }
     const auto note = link.sha256 ? link.sha256->hex() : Digest::of(settings().url + link.file).hex();
     if (auto kept = store_.load("metadata", note)) return *kept;

@@ -15,7 +15,7 @@ struct WheelQuery {
 };
 
 // Wheels from the cache, the --find-links folders and a simple index, in that order. Any thread may use it.
-class Index : Pinned {
+class Index : Immovable {
 public:
     Index(std::string named_url, const LocalFiles& local, Store& store, http::Client& client)
         : named_url_(std::move(named_url)), local_(local), store_(store), client_(client) {}

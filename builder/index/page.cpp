@@ -60,9 +60,9 @@ std::vector<Link> parse_html_page(const http::Response& page) {
     auto base = page.url;
     std::vector<Link> links;
     for (auto& [tag, attributes] : anchors_of(page.body)) {
-        const auto [href, fragment] = cut(trim(attributes["href"]), "#");
+        const auto [href, fragment] = split_once(trim(attributes["href"]), "#");
         if (tag == "base" && !href.empty()) base = page.url.resolve(href);
-        const auto path = cut(href, "?").first;
+        const auto path = split_once(href, "?").first;
         const auto file = http::unescape(path.substr(path.rfind('/') + 1));
         const auto name = WheelName::try_parse(file);
         if (!name) continue;
@@ -70,7 +70,7 @@ std::vector<Link> parse_html_page(const http::Response& page) {
                   .name = *name,
                   .requires_python = attributes["data-requires-python"],
                   .url = base.resolve(href)};
-        if (fragment.starts_with("sha256=")) link.sha256 = Digest::parse(cut(fragment.substr(7), "&").first);
+        if (fragment.starts_with("sha256=")) link.sha256 = Digest::parse(split_once(fragment.substr(7), "&").first);
         if (attributes.contains("data-yanked")) link.yanked = attributes["data-yanked"];
         link.has_metadata = attributes.contains("data-core-metadata") || attributes.contains("data-dist-info-metadata");
         links.push_back(std::move(link));
@@ -82,7 +82,7 @@ std::vector<Link> parse_html_page(const http::Response& page) {
 
 std::vector<Link> parse_page(const http::Response& page) {
     if (page.content_type().ends_with("json")) return parse_json_page(page);
-    return within(page.url.safe(), [&] { return parse_html_page(page); });
+    return with_context(page.url.safe(), [&] { return parse_html_page(page); });
 }
 
 std::string page_without_urls(const std::vector<Link>& links) {

@@ -2,7 +2,7 @@
 
 #include "builder/http/client.hpp"
 #include "layers/base/digest.hpp"
-#include "layers/base/file.hpp"
+#include "layers/os/file.hpp"
 #include "layers/wheel/wheel_name.hpp"
 
 namespace cudalayer {

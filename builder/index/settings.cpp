@@ -3,7 +3,7 @@
 #include <map>
 
 #include "build_info.hpp"
-#include "layers/base/file.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer {
 namespace {
@@ -43,7 +43,7 @@ std::map<std::string, Setting> pip_config() {
             if (line[0] == '#' || line[0] == ';') continue;
             const auto end = line.find_first_of("=:");
             if (line[0] == '[') {
-                section = lower(trim(cut(line.substr(1), "]").first));
+                section = lower(trim(split_once(line.substr(1), "]").first));
             } else if (open != nullptr && (end == std::string::npos || line.compare(end, 3, "://") == 0)) {
                 std::exchange(open, nullptr)->value = line;
             } else if (end != std::string::npos) {
@@ -75,7 +75,7 @@ IndexSettings find_index_settings(const std::string& named) {
                                   config["global.index-url"],
                                   {build_info::default_index_url, "the built-in default"}});
     // uv allows NAME=URL.
-    const auto [name, url] = cut(index.value, "=");
+    const auto [name, url] = split_once(index.value, "=");
     IndexSettings settings{is_word(name, "-_.") && !url.empty() ? url : index.value, index.source};
     const auto bundle = first_set({variable("PIP_CERT"), config["install.cert"], config["global.cert"],
                                    variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE")});

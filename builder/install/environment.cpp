@@ -91,7 +91,7 @@ std::string joined(const Variable& variable) {
 // R has no way to say "if it is set", but it always has a PATH and a library path, and skips empty entries in its own.
 std::string renviron_line(const Variable& variable) {
     const auto quoted = "'" + replace_all(replace_all(variable.value, "'", "'\"'\"'"), "${", "$''{") + "'";
-    const bool extends = has(Strings{"PATH", "LD_LIBRARY_PATH", "R_LIBS"}, variable.name);
+    const bool extends = contains(Strings{"PATH", "LD_LIBRARY_PATH", "R_LIBS"}, variable.name);
     return fmt::format("{}={}{}", variable.name, quoted,
                        extends ? fmt::format("\"{}${{{}}}\"", variable.separator, variable.name) : "");
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/base/file.hpp"
+#include "layers/os/file.hpp"
 #include "layers/rootfs/contents.hpp"
 
 namespace cudalayer {

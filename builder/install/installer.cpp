@@ -31,7 +31,7 @@ Receipt read_receipt(const fs::path& prefix) {
                          for (const auto& [name, part] : json.items()) {
                              receipt[name] = {part.at("wheel"), part.at("record"), part.at("files")};
                              for (const auto& file : receipt[name].files) {
-                                 if (file.first.starts_with('/') || has(split(file.first, "/"), ".."))
+                                 if (file.first.starts_with('/') || contains(split(file.first, "/"), ".."))
                                      throw Error("'{}' escapes the folder", file.first);
                              }
                          }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "layers/base/file.hpp"
 #include "layers/base/text.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer {
 
 // Changes many files of a folder, all or none. A journal lets the next one undo what a killed process left half done.
-class FolderTransaction : Pinned {
+class FolderTransaction : Immovable {
 public:
     // Creates and locks the folder.
     explicit FolderTransaction(const fs::path& folder);

@@ -28,7 +28,7 @@ Stack::Stack(Services& services, const LockedImage& image, LockedPlatform& locke
     : services_(services), image_(image), locked_(locked), packed_(locked.layers.size()) {
     if (image.request.base.kind == ImageName::Kind::Minimal) add_minimal_base(repack);
     if (const auto& digest = locked.base.digest) {
-        within("the base " + image.request.base.str(), [&] { add_base_image(*digest); });
+        with_context("the base " + image.request.base.str(), [&] { add_base_image(*digest); });
     }
     for (std::size_t i = 0; i < locked.layers.size(); ++i) add_component(i, repack);
     if (image.platforms.size() == 1) return;

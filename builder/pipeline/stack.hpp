@@ -9,7 +9,7 @@
 namespace cudalayer {
 
 // One platform's image. Making its blobs fills in the records of `locked`.
-class Stack : Pinned {
+class Stack : Immovable {
 public:
     // With `repack` every layer is made again, and is then held against the lock.
     Stack(Services& services, const LockedImage& image, LockedPlatform& locked, bool repack);

@@ -1,8 +1,8 @@
 #include "builder/publish/destination.hpp"
 #include "builder/source/source.hpp"
 #include "layers/base/json.hpp"
-#include "layers/base/process.hpp"
 #include "layers/oci/layout.hpp"
+#include "layers/os/process.hpp"
 
 namespace cudalayer {
 namespace {

@@ -6,7 +6,7 @@
 namespace cudalayer {
 
 // Where an image goes. Nothing is visible there before commit(). Any thread may call has(), borrow() and put().
-class Destination : Pinned {
+class Destination : Immovable {
 public:
     virtual ~Destination() = default;
 

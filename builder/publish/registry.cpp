@@ -22,9 +22,9 @@ public:
 
     bool borrow(const BlobId& id, const std::optional<Reference>& origin) override {
         auto others = places(id);
-        if (origin && !cudalayer::has(others, origin->name())) others.insert(others.begin(), origin->name());
+        if (origin && !contains(others, origin->name())) others.insert(others.begin(), origin->name());
         const auto mounts = [&](const std::string& place) {
-            const auto [registry, repository] = cut(place, "/");
+            const auto [registry, repository] = split_once(place, "/");
             return registry == names_[0].registry && repository != names_[0].repository &&
                    uploader_.mount(id.digest, repository);
         };
@@ -63,7 +63,7 @@ private:
 
     void note_place(const BlobId& id) {
         auto known = places(id);
-        if (cudalayer::has(known, names_[0].name())) return;
+        if (contains(known, names_[0].name())) return;
         known.insert(known.begin(), names_[0].name());
         known.resize(std::min<std::size_t>(known.size(), 5));
         store_.save("places", id.digest.hex(), join(known, "\n"));

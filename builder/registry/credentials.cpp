@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "layers/base/json.hpp"
-#include "layers/base/process.hpp"
+#include "layers/os/process.hpp"
 
 namespace cudalayer {
 namespace {
@@ -29,7 +29,7 @@ std::string podman_runtime_folder() {
 // API path; Podman's may name a namespace, and then hold for it alone.
 std::size_t fit(const std::string& key, const Reference& repository) {
     const bool is_url = contains(key, "://");
-    const auto [host, path] = cut(is_url ? cut(key, "://").second : key, "/");
+    const auto [host, path] = split_once(is_url ? split_once(key, "://").second : key, "/");
     const auto without_port = [](const std::string& name) {
         return name.ends_with(":443") ? name.substr(0, name.size() - 4) : name;
     };
@@ -85,7 +85,7 @@ Credentials from_config(const std::string& source, const std::string& text, cons
         if (const auto auth = optional_field<std::string>(entry, "auth"); !auth.empty()) {
             const auto pair = base64_decode(trim(auth));
             if (!pair) throw Error("the \"auth\" for {} is not base64", repository.registry);
-            std::tie(found.user, found.password) = cut(trim(*pair), ":");
+            std::tie(found.user, found.password) = split_once(trim(*pair), ":");
         }
         return found;
     });

@@ -47,8 +47,8 @@ std::string Login::authorization(const Strings& scopes, const http::Tls& tls) {
 }
 
 Login::Token Login::fetch_token(const Strings& scopes, const http::Tls& tls) {
-    const auto realm = within(repository_.registry + "'s token realm",
-                              [&] { return http::Url::parse(challenge_.parameter("realm")); });
+    const auto realm = with_context(repository_.registry + "'s token realm",
+                                    [&] { return http::Url::parse(challenge_.parameter("realm")); });
     const auto service = challenge_.parameter("service");
     const auto& found = credentials();
     if (https_ && !realm.is_https() && !found.empty()) {

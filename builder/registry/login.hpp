@@ -6,7 +6,7 @@
 namespace cudalayer {
 
 // Answers one registry's challenges. Any thread may use it.
-class Login : Pinned {
+class Login : Immovable {
 public:
     Login(Reference repository, http::Client& client) : repository_(std::move(repository)), client_(client) {}
 

@@ -18,7 +18,7 @@ std::string complaint(const std::string& body) {
             auto words = split(optional_field<std::string>(error, "code") + " " +
                                    optional_field<std::string>(error, "message").substr(0, 300),
                                " \n");
-            for (auto& word : words) word = contains(word, "://") ? cut(word, "?").first : word;
+            for (auto& word : words) word = contains(word, "://") ? split_once(word, "?").first : word;
             return " (" + join(words, " ") + ")";
         });
     } catch (const Error&) {
@@ -44,7 +44,7 @@ http::Url Repository::connect() {
         return reply.ok() || reply.status == 401 || http::is_transient(reply.status);
     };
     const auto response = client_.retrying([&] {
-        if (secure.is_loopback() || has(client_.options().plain_registries, host)) {
+        if (secure.is_loopback() || contains(client_.options().plain_registries, host)) {
             try {
                 if (auto reply = client_.send({.url = plain, .tls = tls_}); answers(reply) || reply.status == 404)
                     return reply;

@@ -7,7 +7,7 @@
 namespace cudalayer {
 
 // One repository of a registry, by the OCI distribution API. Any thread may use it.
-class Repository : Pinned {
+class Repository : Immovable {
 public:
     enum class Access { Pull, Push };
     Repository(const Reference& reference, Access access, http::Client& client);

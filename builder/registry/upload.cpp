@@ -7,7 +7,7 @@ constexpr auto binary_body = "Content-Type: application/octet-stream";
 constexpr std::uint64_t smallest_chunk = std::uint64_t{128} << 10;
 constexpr std::uint64_t largest_chunk = std::uint64_t{1} << 30;
 
-bool refuses_patch(long status) { return has(std::array{400, 405, 411, 416, 501}, status); }
+bool refuses_patch(long status) { return contains(std::array{400, 405, 411, 416, 501}, status); }
 
 }  // namespace
 
@@ -75,7 +75,7 @@ void Uploader::send_chunk(Session& session, std::uint64_t offset, std::string_vi
             auto status = repository_.send({.url = session.location});
             if (!status.ok()) return status;
             advance(session, status);
-            const auto last = parse_number(cut(status.header("range"), "-").second).value_or(0);
+            const auto last = parse_number(split_once(status.header("range"), "-").second).value_or(0);
             const auto kept = last == 0 ? 0 : last + 1;
             if (kept == end) return status;
             if (kept < offset || kept > end) throw Refused({.status = 404, .url = status.url});

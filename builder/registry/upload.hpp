@@ -10,7 +10,7 @@ namespace cudalayer {
 using Producer = std::function<BlobId(Sink&)>;
 
 // Puts blobs into a repository, in the first way that the registry takes. Any thread may use it.
-class Uploader : Pinned {
+class Uploader : Immovable {
 public:
     explicit Uploader(Repository& repository) : repository_(repository) {}
 

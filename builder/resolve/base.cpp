@@ -40,7 +40,7 @@ LockedBase resolve_base(Services& services, const ImageName& name, const Platfor
         recall_minimal(services, base);
     }
     if (name.is_built_in()) return base;
-    within("the base " + name.str(), [&] {
+    with_context("the base " + name.str(), [&] {
         const auto source = Source::open(name, services.store, services.client);
         const auto image = source->image(platform);
         const auto note = fmt::format("{}-{}", image.digest.hex(), config_recipe);
@@ -73,7 +73,7 @@ void check_base_suits(const Catalogue& catalogue, const ImageName& name, const L
             needed.insert(needed.end(), component->system.begin(), component->system.end());
         }
     }
-    within("the base " + name.str(), [&] { check_base(facts, locked.platform, glibc, needed); });
+    with_context("the base " + name.str(), [&] { check_base(facts, locked.platform, glibc, needed); });
 }
 
 }  // namespace cudalayer

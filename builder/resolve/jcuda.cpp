@@ -50,7 +50,7 @@ ConsumerNeeds jcuda_needs(const Catalogue& catalogue, const Request& request) {
                                       [](const auto& each) { return is_artifact(each.first); });
     const bool whole = artifacts.size() == 1 && artifacts[0].name == "jcuda" && !narrowed;
     for (const auto& component : catalogue.components()) {
-        const auto named = [&](const Requirement& artifact) { return has(component.aliases, artifact.name); };
+        const auto named = [&](const Requirement& artifact) { return contains(component.aliases, artifact.name); };
         if (std::none_of(component.aliases.begin(), component.aliases.end(), is_artifact)) continue;
         if (whole || component.name == "runtime" || component.name == "nvrtc" ||
             std::any_of(artifacts.begin(), artifacts.end(), named)) {

@@ -72,7 +72,7 @@ bool Wish::allows(const Version& version) const {
 std::string Wish::askers() const {
     Strings lines;
     for (const auto& demand : demands) {
-        if (!has(lines, demand.str())) lines.push_back(demand.str());
+        if (!contains(lines, demand.str())) lines.push_back(demand.str());
     }
     return join(lines, "; ");
 }
@@ -128,7 +128,7 @@ std::optional<Pin> choose_wheel(Services& services, const Toolkit& toolkit, cons
         if (wish.allows(version_of(pin)) && objector(wish, pin.sha256) == nullptr) return pin;
     }
     const auto project = services.catalogue.component(component.source()).project_in(toolkit.generation());
-    auto pin = within(wish.askers(), [&] { return pin_from_index(services.index, project, wish, target); });
+    auto pin = with_context(wish.askers(), [&] { return pin_from_index(services.index, project, wish, target); });
     // From CUDA 13 on, a project's name no longer tells the generations apart.
     if (own != nullptr && !contains(project, fmt::format("-cu{}", toolkit.generation())) &&
         version_of(pin).part(0) != version_of(*own).part(0)) {

@@ -19,7 +19,7 @@ bool brings_cuda(const std::vector<Requirement>& requirements) {
 std::vector<Requirement> requirements_of(const Link& link, const std::string& metadata) {
     std::vector<Requirement> requirements;
     for (const auto& line : metadata_field(metadata, "Requires-Dist"))
-        requirements.push_back(within(link.file, [&] { return Requirement::parse(line); }));
+        requirements.push_back(with_context(link.file, [&] { return Requirement::parse(line); }));
     return requirements;
 }
 
@@ -152,7 +152,7 @@ private:
     bool exists(const std::string& name, const Wish& wish) {
         // An exact pin settles it with no index.
         for (const auto& demand : wish.demands) {
-            const auto pinned = Version::try_parse(cut(demand.requirement.specifier.str(), "==").second);
+            const auto pinned = Version::try_parse(split_once(demand.requirement.specifier.str(), "==").second);
             if (pinned && demand.requirement.specifier.is_exact()) return wish.allows(*pinned);
         }
         WheelQuery any{name, target_};
@@ -237,7 +237,7 @@ Error no_cuda(const std::vector<Demand>& roots, const std::map<std::string, Grap
     for (const auto& root : roots) {
         asked.insert(root.from_file ? root.asker : root.requirement.str());
         for (const auto& requirement : projects.at(root.requirement.name).requirements) {
-            const auto words = split(cut(requirement.marker, "extra").second, " =\"'");
+            const auto words = split(split_once(requirement.marker, "extra").second, " =\"'");
             // JAX's plug-in brings the wheels through an extra of its own.
             const bool plug_in = contains(requirement.name, "cuda") && !requirement.extras.empty();
             if (words.empty() || (!is_cuda(requirement.name) && !plug_in)) continue;
@@ -254,7 +254,7 @@ Error no_cuda(const std::vector<Demand>& roots, const std::map<std::string, Grap
 // Files often keep an extra that a project has dropped, and pip installs them all the same.
 void check_extras(const Demand& root, const Graph::Project& project, Reporter& reporter) {
     for (const auto& extra : root.requirement.extras) {
-        if (!project.link || has(project.offered_extras, extra)) continue;
+        if (!project.link || contains(project.offered_extras, extra)) continue;
         auto error = Error("{} {} has no extra '{}'", root.requirement.name, project.link->name.version.str(), extra);
         if (!root.from_file)
             throw std::move(error)

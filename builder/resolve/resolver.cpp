@@ -127,9 +127,9 @@ void add_platform(Services& services, LockedImage& image, const Platform& platfo
 LockedImage resolve_image(Services& services, const ImageSpec& spec, Purpose purpose) {
     const auto& request = spec.request;
     check_names(services.catalogue, request);
-    const auto user = cut(request.config.user, ":").first;
+    const auto user = split_once(request.config.user, ":").first;
     if (request.base.kind == ImageName::Kind::Minimal && !parse_number(user) &&
-        !has(Strings{"", "root", "nonroot"}, user)) {
+        !contains(Strings{"", "root", "nonroot"}, user)) {
         throw Error("the minimal base has no user '{}'", user).hint("choose root, nonroot or a number").usage();
     }
     if (request.compression.is_zstd()) request.format->layer_type(oci_format.zstd_layer);

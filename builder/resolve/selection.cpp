@@ -139,7 +139,7 @@ private:
         const std::string linker = "nvjitlink";
         if (!pins_.contains(linker)) return;
         for (const auto& [name, wheel] : pins_) {
-            if (!has(catalogue_.component(name).needs, linker)) continue;
+            if (!contains(catalogue_.component(name).needs, linker)) continue;
             const Pin* surely = nullptr;  // of the newest toolkit that is no newer than this wheel
             const Pin* enough = nullptr;  // of the oldest that is no older
             for (const auto* toolkit : catalogue_.generation(toolkit_.generation())) {

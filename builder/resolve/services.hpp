@@ -18,7 +18,7 @@ struct Settings {
 };
 
 // The parts that resolving, building and auditing share. Making them touches no server.
-struct Services : Pinned {
+struct Services : Immovable {
     Services(const Settings& settings, Reporter& events)
         : reporter(events),
           jobs(settings.jobs),

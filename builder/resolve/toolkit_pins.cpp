@@ -10,7 +10,7 @@ namespace {
 Toolkit hand_set_part(Services& services, const Version& version) {
     const auto& catalogue = services.catalogue;
     Toolkit toolkit{.created = fmt::format("{:%Y-%m-01T00:00:00Z}", fmt::gmtime(std::time(nullptr)))};
-    if (has(catalogue.series(), Version::parse(version.series()))) {
+    if (contains(catalogue.series(), Version::parse(version.series()))) {
         const auto& known = catalogue.toolkit(version.series());
         toolkit = {known.release, known.created, known.versions};
     } else if (const auto siblings = catalogue.generation(version.part(0)); !siblings.empty()) {
@@ -42,11 +42,11 @@ void add_needs(const Catalogue& catalogue, const Requirement& requirement, const
         const auto lists_it = [&](const std::string& extra) {
             return marker_holds(requirement.marker, linux_amd64, extra);
         };
-        if (component.name == needed || has(component.needs, needed) || has(component.opens, needed) || lists_it("") ||
-            std::none_of(extras.begin(), extras.end(), lists_it)) {
+        if (component.name == needed || contains(component.needs, needed) || contains(component.opens, needed) ||
+            lists_it("") || std::none_of(extras.begin(), extras.end(), lists_it)) {
             continue;
         }
-        if (auto& needs = toolkit.needs[component.name]; !has(needs, needed)) needs.push_back(needed);
+        if (auto& needs = toolkit.needs[component.name]; !contains(needs, needed)) needs.push_back(needed);
     }
 }
 

@@ -28,7 +28,7 @@ Opener archive_opener(const fs::path& path, Store& store) {
         return fmt::format("{} {}", entry.offset, entry.size);
     });
     return [file, members](const std::string& name) -> std::shared_ptr<Readable> {
-        const auto [offset, size] = cut(members.content(name), " ");
+        const auto [offset, size] = split_once(members.content(name), " ");
         if (offset.empty()) return nullptr;
         return std::make_shared<Slice>(file, parse_number(offset).value_or(0), parse_number(size).value_or(0));
     };
@@ -53,7 +53,7 @@ public:
             tags.push_back(entry.annotations[layout::tag_annotation]);
             const auto& name = entry.annotations[layout::name_annotation];
             if (tag_.empty() || tag_ == tags.back() ||
-                has(Strings{tag_, "docker.io/" + tag_, "docker.io/library/" + tag_}, name))
+                contains(Strings{tag_, "docker.io/" + tag_, "docker.io/library/" + tag_}, name))
                 found[entry.blob.digest] = entry.media_type;
         }
         if (found.size() == 1) return {found.begin()->second, manifest(found.begin()->first).bytes};

@@ -38,7 +38,7 @@ private:
 
     Document manifest(const Digest& digest) override {
         const auto kept = store_.load("manifests", digest.hex());
-        return kept ? Document{cut(*kept, "\n").first, cut(*kept, "\n").second} : fetch(digest.str());
+        return kept ? Document{split_once(*kept, "\n").first, split_once(*kept, "\n").second} : fetch(digest.str());
     }
 
     Document fetch(const std::string& version) {

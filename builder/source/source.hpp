@@ -15,7 +15,7 @@ struct SourceImage {
 };
 
 // An image in a registry, a layout or an archive. Whatever it hands out has been checked against its digest.
-class Source : Pinned {
+class Source : Immovable {
 public:
     static std::unique_ptr<Source> open(const ImageName& name, Store& store, http::Client& client);
     virtual ~Source() = default;

@@ -39,7 +39,7 @@ Catalogue::Catalogue(fs::path user_folder) : files_(std::move(user_folder)) {
 
 const Component* Catalogue::find(const std::string& name) const {
     for (const auto& component : components_) {
-        if (component.name == name || has(component.aliases, name)) return &component;
+        if (component.name == name || contains(component.aliases, name)) return &component;
     }
     return nullptr;
 }
@@ -70,7 +70,7 @@ std::optional<Catalogue::Project> Catalogue::project(const std::string& name) co
 std::vector<Version> Catalogue::series() const {
     std::vector<Version> all;
     for (const auto& name : files_.list("toolkits")) {
-        all.push_back(within("toolkits/" + name + ".toml", [&] { return Version::parse(name); }));
+        all.push_back(with_context("toolkits/" + name + ".toml", [&] { return Version::parse(name); }));
     }
     std::sort(all.begin(), all.end());
     return all;

@@ -27,7 +27,7 @@ struct MinimalSpec {
 };
 
 // All that specs/ says about CUDA.
-class Catalogue : Pinned {
+class Catalogue : Immovable {
 public:
     explicit Catalogue(fs::path user_folder);
 

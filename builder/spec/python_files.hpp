@@ -1,7 +1,7 @@
 #pragma once
 
-#include "layers/base/file.hpp"
 #include "layers/base/pin.hpp"
+#include "layers/os/file.hpp"
 #include "layers/wheel/marker.hpp"
 #include "layers/wheel/requirement.hpp"
 

@@ -15,7 +15,7 @@ std::string name_in(const Table& package) { return normalise_name(package.text("
 void add_demand(std::vector<Demand>& demands, const Table& package, const std::string& asker) {
     if (!name_in(package).starts_with("nvidia-")) return;
     Demand demand{.asker = asker, .from_file = true};
-    within(package.where("name"), [&] {
+    with_context(package.where("name"), [&] {
         demand.requirement = Requirement::parse(name_in(package) + "==" + package.text("version"));
         for (const auto& entry : package.tables(package.has("files") ? "files" : "wheels")) {
             std::string file;
@@ -65,7 +65,7 @@ std::vector<Demand> read_uv_lock(const Table& top, const std::string& asker, con
     std::set<std::string> seen;
     for (; !edges.empty(); edges.pop_front()) {
         const auto edge = edges.front();
-        if (!within(edge.where("marker"), [&] { return marker_holds(edge.text("marker"), target); })) continue;
+        if (!with_context(edge.where("marker"), [&] { return marker_holds(edge.text("marker"), target); })) continue;
         for (auto [at, end] = by_name.equal_range(name_in(edge)); at != end; ++at) {
             const auto& package = at->second;
             if (edge.has("version") && edge.text("version") != package.text("version")) continue;
@@ -92,7 +92,7 @@ bool applies(const Table& package, const PythonTarget& target) {
     } else {
         markers.push_back(package.text(package.has("markers") ? "markers" : "marker"));
     }
-    return within(package.where("name"), [&] {
+    return with_context(package.where("name"), [&] {
         return std::any_of(markers.begin(), markers.end(),
                            [&](const auto& marker) { return marker_holds(marker, target); });
     });

@@ -11,11 +11,11 @@ namespace {
 StringMap parse_components(const Strings& words) {
     StringMap components;
     for (const auto& word : words) {
-        const auto [name, typed] = cut(word, "@");
+        const auto [name, typed] = split_once(word, "@");
         if (contains(word, "=="))
             throw Error("'{}' is not a component", word).hint("write {}", replace_all(word, "==", "@")).usage();
         const auto version =
-            contains(word, "@") ? within(word, [&, &typed = typed] { return Version::parse(typed).str(); }) : "";
+            contains(word, "@") ? with_context(word, [&, &typed = typed] { return Version::parse(typed).str(); }) : "";
         auto& held = components[name];
         if (!held.empty() && !version.empty() && held != version)
             throw Error("{} is asked for as both {} and {}", name, held, version).usage();
@@ -32,15 +32,15 @@ Strings words_of(const Strings& values) {
 }
 
 void check_text(const std::string& text) {
-    if (has(text, '\0') || Json(text).dump(-1, ' ', false, Json::error_handler_t::ignore) !=
-                               Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)) {
+    if (contains(text, '\0') || Json(text).dump(-1, ' ', false, Json::error_handler_t::ignore) !=
+                                    Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)) {
         throw Error("a value holds a NUL or is not UTF-8").usage();
     }
 }
 
 void add_pairs(StringMap& map, const Strings& pairs) {
     for (const auto& pair : pairs) {
-        const auto [name, value] = cut(pair, "=");
+        const auto [name, value] = split_once(pair, "=");
         if (!contains(pair, "=") || trim(name).empty()) throw Error("'{}' is not NAME=VALUE", name).usage();
         map[std::string(trim(name))] = value;
     }
@@ -63,7 +63,7 @@ ImageName ImageName::parse(std::string_view text, const fs::path& folder) {
     text = trim(text);
     if (lower(text) == "minimal") return {Kind::Minimal};
     if (lower(text) == "scratch") return {Kind::Scratch};
-    const auto [scheme, rest] = cut(text, ":");
+    const auto [scheme, rest] = split_once(text, ":");
     if (lower(scheme) == "archive") return {Kind::Archive, full_path(folder / rest)};
     if (lower(scheme) == "oci") {
         // Both the folder and the tag may hold a colon.

@@ -23,7 +23,7 @@ std::vector<Line> logical_lines(const std::string& saved) {
     for (std::size_t start = 0; start < text.size();) {
         const auto end = std::min(text.find('\n', start), text.size());
         const auto spaced = " " + replace_all(text.substr(start, end - start), "\t", " ");
-        std::string line(trim(cut(spaced, " #").first));
+        std::string line(trim(split_once(spaced, " #").first));
         start = end + 1;
         ++number;
         if (!continued) lines.push_back({number, ""});
@@ -61,7 +61,7 @@ struct Reader {
             const auto where = fmt::format("{}:{}", file.filename().string(), line.number);
             const std::string text(trim(line.text));
             if (text.empty()) continue;
-            const bool followed = within(where, [&] {
+            const bool followed = with_context(where, [&] {
                 return text[0] == '-' ? read_option(file, text, constrains) : read_demand(file, text, constrains);
             });
             if (!followed && !constrains) found.unread.push_back(where);
@@ -81,17 +81,17 @@ struct Reader {
         } else if (!is_one_of(option, {"--no-index", "--no-binary", "--only-binary", "--prefer-binary", "--pre",
                                        "--all-releases", "--only-final", "--require-hashes", "--no-require-hashes",
                                        "--trusted-host", "--use-feature", "--hash"})) {
-            throw Error("pip has no option '{}' for a requirements file", cut(option, ":").first).usage();
+            throw Error("pip has no option '{}' for a requirements file", split_once(option, ":").first).usage();
         }
         return true;
     }
 
     bool read_demand(const fs::path& file, const std::string& line, bool constrains) {
-        const auto [text, options] = cut(line, " --");
+        const auto [text, options] = split_once(line, " --");
         const auto head = line.substr(0, line.find_first_of("@; "));
         Demand demand{.asker = file.filename().string(), .from_file = true};
         if (line[0] == '.' || contains(head, "/") || matches_any(head, {"*.whl", "*.tar.gz", "*.zip"})) {
-            const auto [named, marker] = cut(text, ";");
+            const auto [named, marker] = split_once(text, ";");
             const auto path = http::unescape(std::string(trim(named.substr(0, named.find_first_of("#?")))));
             if (!marker_holds(marker, target)) return true;
             if (!WheelName::try_parse(fs::path(path).filename().string())) return false;

@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
-#include "layers/base/file.hpp"
 #include "layers/base/text.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer {
 

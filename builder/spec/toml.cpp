@@ -48,7 +48,7 @@ Table Table::parse(const std::string& file, std::string_view text) {
 
 const Table& Table::allow(const Strings& known) const {
     for (const auto& key : keys()) {
-        if (!cudalayer::has(known, key))
+        if (!contains(known, key))
             throw Error("{}: unknown key '{}'", where(key), key).hint("{}", suggest(key, known)).usage();
     }
     return *this;

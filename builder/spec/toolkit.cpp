@@ -6,7 +6,7 @@ namespace cudalayer {
 
 Toolkit Toolkit::parse(const std::string& file, std::string_view text) {
     const auto top = Table::parse(file, text).allow({"release", "created", "versions", "needs", "pins"});
-    Toolkit toolkit{within(top.where("release"), [&] { return Version::parse(top.text("release")); }),
+    Toolkit toolkit{with_context(top.where("release"), [&] { return Version::parse(top.text("release")); }),
                     top.text("created")};
     if (!matches_any(toolkit.created, {"[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-5][0-9]:[0-5][0-9]Z"})) {
         throw Error("{}: 'created' must be a time such as \"2025-03-01T00:00:00Z\"", top.where("created")).usage();
@@ -17,7 +17,7 @@ Toolkit Toolkit::parse(const std::string& file, std::string_view text) {
         const auto platforms = top.table("pins").table(name);
         for (const auto& platform : platforms.keys()) {
             const auto pin = platforms.table(platform).allow({"file", "sha256", "size"});
-            within(platforms.where(platform), [&] {
+            with_context(platforms.where(platform), [&] {
                 toolkit.pins[name][Platform::parse(platform)] =
                     Pin::checked(pin.text("file"), pin.text("sha256"), pin.number("size"));
             });

@@ -9,12 +9,12 @@ constexpr std::uint64_t max_spec_size = 1'000'000;
 
 Strings values_of(const Table& table, const std::string& key) {
     if (key == "deps") return {table.flag(key) ? "true" : "false"};
-    if (has(Strings{"components", "for", "with", "platforms"}, key)) return table.texts(key);
+    if (contains(Strings{"components", "for", "with", "platforms"}, key)) return table.texts(key);
     if (key != "env" && key != "labels") return {table.text(key)};
     Strings pairs;
     const auto map = table.table(key);
     for (const auto& name : map.keys()) {
-        if (has(Strings{"cuda", "components", "deps", "for", "with", "base", "platforms", "tags", "push"}, name)) {
+        if (contains(Strings{"cuda", "components", "deps", "for", "with", "base", "platforms", "tags", "push"}, name)) {
             throw Error("{}: '{}' stands under [{}]", map.where(name), name, key)
                 .hint("move it above that line")
                 .usage();
@@ -35,11 +35,12 @@ void apply(const Table& table, const std::string& own_key, const fs::path& folde
     for (const auto& key : settings) {
         if (!table.has(key)) continue;
         const auto values = values_of(table, key);
-        within(table.where(key), [&] { image.request.set(key, values, folder); });
+        with_context(table.where(key), [&] { image.request.set(key, values, folder); });
     }
     auto& outputs = image.outputs;
     if (table.has("tags")) outputs.tags = table.texts("tags");
-    for (auto& tag : outputs.tags) tag = within(table.where("tags"), [&] { return Reference::parse(tag).familiar(); });
+    for (auto& tag : outputs.tags)
+        tag = with_context(table.where("tags"), [&] { return Reference::parse(tag).familiar(); });
     if (table.has("push")) outputs.push = table.flag("push");
     if (table.has("load")) outputs.load = table.flag("load");
     if (table.has("output")) outputs.path = folder / typed_path(std::string(trim(table.text("output"))));

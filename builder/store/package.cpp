@@ -225,11 +225,11 @@ void Package::use(Sink& out, const std::function<void(Sink&)>& work) {
         work(watched);
     } catch (Error& error) {
         if (writing || error.kind() == Error::Kind::Cancelled) throw;
-        within(pin_.name(), [&] { confirm(); });
+        with_context(pin_.name(), [&] { confirm(); });
         error.add_context(pin_.name());
         throw;
     }
-    within(pin_.name(), [&] { confirm(); });
+    with_context(pin_.name(), [&] { confirm(); });
 }
 
 void Package::use(const std::function<void()>& work) {

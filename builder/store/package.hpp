@@ -1,9 +1,9 @@
 #pragma once
 
 #include "builder/http/client.hpp"
-#include "layers/base/file.hpp"
 #include "layers/base/pin.hpp"
 #include "layers/base/task.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer {
 

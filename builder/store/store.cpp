@@ -38,7 +38,7 @@ std::optional<std::string> Store::load(const std::string& kind, const std::strin
     std::error_code error;
     if (!fs::is_regular_file(path, error)) return std::nullopt;
     fs::last_write_time(path, fs::file_time_type::clock::now(), error);
-    auto [hash, text] = cut(read_file(path, max_note_size), "\n");
+    auto [hash, text] = split_once(read_file(path, max_note_size), "\n");
     if (hash != Digest::of(text).hex()) return std::nullopt;
     return text;
 }

@@ -6,7 +6,7 @@ namespace cudalayer {
 
 // The cache: packages and base layers by hash, and small named notes. Any number of processes may share it.
 // Everything appears by rename and is checked when it is read, so it can be deleted or damaged at any time.
-class Store : Pinned {
+class Store : Immovable {
 public:
     Store(fs::path folder, http::Client& client) : root_(std::move(folder)), client_(client) {}
     static fs::path default_folder();

@@ -48,7 +48,7 @@ private:
 
 // Runs `work`; an Error that leaves it names `context` first.
 template <class Work>
-decltype(auto) within(const std::string& context, Work&& work) {
+decltype(auto) with_context(const std::string& context, Work&& work) {
     try {
         return work();
     } catch (Error& error) {

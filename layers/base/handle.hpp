@@ -14,10 +14,10 @@ template <class Type, auto free_function>
 using Handle = std::unique_ptr<Type, CallToFree<free_function>>;
 
 // A base for types that stay where they were made, because others point at them.
-struct Pinned {
-    Pinned() = default;
-    Pinned(const Pinned&) = delete;
-    Pinned& operator=(const Pinned&) = delete;
+struct Immovable {
+    Immovable() = default;
+    Immovable(const Immovable&) = delete;
+    Immovable& operator=(const Immovable&) = delete;
 };
 
 }  // namespace cudalayer

@@ -16,7 +16,7 @@ std::string pretty(const Json& value);
 // Parses `text` and hands it to `read`. A missing key or a wrong type becomes an Error that names `what`.
 template <class Read>
 auto read_json(const std::string& what, std::string_view text, Read&& read) {
-    return within(what, [&] {
+    return with_context(what, [&] {
         try {
             return read(parse_json(text));
         } catch (const Json::exception& error) {

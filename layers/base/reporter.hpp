@@ -8,7 +8,7 @@
 namespace cudalayer {
 
 // Where the engine reports what it does, from any thread. This base class keeps quiet.
-class Reporter : Pinned {
+class Reporter : Immovable {
 public:
     virtual ~Reporter() = default;
     virtual void warning(const std::string& /*text*/) {}

@@ -13,7 +13,7 @@ namespace cudalayer {
 constexpr std::size_t chunk_size = std::size_t{256} << 10;
 
 // The one stream direction: bytes are pushed.
-class Sink : Pinned {
+class Sink : Immovable {
 public:
     virtual ~Sink() = default;
     virtual void write(std::string_view bytes) = 0;

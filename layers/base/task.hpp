@@ -24,7 +24,7 @@ void wait_until(std::condition_variable& changed, std::unique_lock<std::mutex>& 
 }
 
 // Work on a thread of its own. Dropping a Task cancels it and waits for it.
-class Task : Pinned {
+class Task : Immovable {
 public:
     explicit Task(std::function<void()> work);
     ~Task();

@@ -32,7 +32,8 @@ bool is_ascii(std::string_view text) {
 }
 
 bool is_word(std::string_view text, std::string_view also) {
-    return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) { return is_alnum(c) || has(also, c); });
+    return !text.empty() &&
+           std::all_of(text.begin(), text.end(), [&](char c) { return is_alnum(c) || contains(also, c); });
 }
 
 std::string_view trim(std::string_view text) {
@@ -69,7 +70,7 @@ Strings split(std::string_view text, std::string_view separators) {
     return parts;
 }
 
-std::pair<std::string, std::string> cut(std::string_view text, std::string_view separator) {
+std::pair<std::string, std::string> split_once(std::string_view text, std::string_view separator) {
     const auto at = text.find(separator);
     if (at == std::string_view::npos) return {std::string(text), ""};
     return {std::string(text.substr(0, at)), std::string(text.substr(at + separator.size()))};

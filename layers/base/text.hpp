@@ -28,8 +28,9 @@ std::string shell_quoted(const std::string& text);
 // The parts between any of `separators`, trimmed, without the empty ones.
 Strings split(std::string_view text, std::string_view separators);
 // What stands before and after the first `separator`; all and nothing where there is none.
-std::pair<std::string, std::string> cut(std::string_view text, std::string_view separator);
+std::pair<std::string, std::string> split_once(std::string_view text, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);
+inline bool contains(std::string_view text, char c) { return text.find(c) != std::string_view::npos; }
 bool matches_any(const std::string& name, const Strings& globs);
 std::optional<std::uint64_t> parse_number(std::string_view digits, int base = 10);
 
@@ -42,7 +43,8 @@ std::string join(const Range& parts, std::string_view separator = ", ") {
 }
 
 template <class Range, class Value>
-bool has(const Range& range, const Value& value) {
+    requires(!std::is_convertible_v<const Range&, std::string_view>)
+bool contains(const Range& range, const Value& value) {
     return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 

@@ -10,11 +10,11 @@ Platform Platform::parse(std::string_view text) {
     if (parts.size() == 1) parts.insert(parts.begin(), "linux");
     if (parts.size() == 3 && parts[1] == "arm64" && parts[2] == "v8") parts.pop_back();
     if (parts.size() == 2) {
-        const bool amd64 = has(Strings{"amd64", "x64", "x86_64"}, parts[1]);
-        const bool arm64 = has(Strings{"arm64", "aarch64"}, parts[1]);
+        const bool amd64 = contains(Strings{"amd64", "x64", "x86_64"}, parts[1]);
+        const bool arm64 = contains(Strings{"arm64", "aarch64"}, parts[1]);
         if (parts[0] == "linux" && (amd64 || arm64)) return {"linux", amd64 ? "amd64" : "arm64"};
         if (parts[0] == "windows" && amd64) return {"windows", "amd64"};
-        if (has(Strings{"darwin", "macos", "osx"}, parts[0])) {
+        if (contains(Strings{"darwin", "macos", "osx"}, parts[0])) {
             throw Error("there is no CUDA for macOS: NVIDIA makes neither wheels nor a driver for it")
                 .hint("build for linux/amd64 or linux/arm64")
                 .usage();

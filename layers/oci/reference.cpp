@@ -36,8 +36,8 @@ bool is_repository(std::string_view path) {
 
 std::string canonical_registry(std::string_view host) {
     auto name = lower(host);
-    return has(Strings{"index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}, name) ? "docker.io"
-                                                                                                    : name;
+    return contains(Strings{"index.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}, name) ? "docker.io"
+                                                                                                         : name;
 }
 
 Reference Reference::parse(std::string_view text) {
@@ -47,7 +47,7 @@ Reference Reference::parse(std::string_view text) {
             .hint("write it like registry.example.com/team/cuda")
             .usage();
     };
-    auto [name, digest] = cut(text, "@");
+    auto [name, digest] = split_once(text, "@");
     Reference reference;
     if (contains(text, "@")) {
         // Not quoted, since what stands before an '@' may be a password.
@@ -69,7 +69,7 @@ Reference Reference::parse(std::string_view text) {
     } else if (!reference.digest) {
         reference.tag = "latest";
     }
-    const auto [first, rest] = cut(name, "/");
+    const auto [first, rest] = split_once(name, "/");
     const bool hosted = contains(name, "/") && (first.find_first_of(".:") != std::string::npos || first == "localhost");
     if (hosted && !is_host(first)) throw invalid("the registry's host is malformed");
     reference.registry = hosted ? canonical_registry(first) : "docker.io";
@@ -87,7 +87,7 @@ Reference Reference::parse(std::string_view text) {
 std::string Reference::suffix() const { return (tag.empty() ? "" : ":" + tag) + (digest ? "@" + digest->str() : ""); }
 
 std::string Reference::familiar() const {
-    const auto [first, rest] = cut(repository, "/");
+    const auto [first, rest] = split_once(repository, "/");
     if (registry != "docker.io" || contains(first, ".") || first == "localhost") return str();
     return (first == "library" && !contains(rest, "/") ? rest : repository) + suffix();
 }

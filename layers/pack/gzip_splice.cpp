@@ -32,7 +32,7 @@ public:
     void write_member(const Zip& zip, const ZipMember& member) override {
         if (!member.deflated) return zip.extract(member, *this);
         end_stored_block();
-        within("member '" + member.name + "'", [&] { splice(zip, member); });
+        with_context("member '" + member.name + "'", [&] { splice(zip, member); });
         crc_ = crc32_combine(crc_, member.crc, static_cast<z_off_t>(member.size));
         size_ += member.size;
     }

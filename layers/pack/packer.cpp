@@ -64,7 +64,7 @@ PackedLayer describe_wheel(const Zip& wheel, const WheelLayout& layout) {
         if (parent_of(entry.path) == "lib64" && is_library_name(name_of(entry.path)))
             record.libraries.push_back(name_of(entry.path));
         if (!entry.path.starts_with("share/licenses/")) {
-            if (contains(entry.path, "/")) subfolders.insert(cut(entry.path, "/").first);
+            if (contains(entry.path, "/")) subfolders.insert(split_once(entry.path, "/").first);
         } else if (record.licence.empty() && entry.member != nullptr) {
             record.licence = identify_licence(wheel.read(*entry.member));
         }

@@ -32,7 +32,7 @@ void from_json(const Json& json, LayerRecord& record) {
     record.licence = json.at("licence");
     // These become paths in the config layer.
     for (const auto& name : {record.folder, join(record.subfolders, "/"), join(record.libraries, "/")}) {
-        if (name.starts_with('/') || has(split(name, "/"), "..")) throw Error("'{}' escapes its folder", name);
+        if (name.starts_with('/') || contains(split(name, "/"), "..")) throw Error("'{}' escapes its folder", name);
     }
 }
 

@@ -14,7 +14,7 @@ constexpr std::size_t max_path_size = 1024;
 void check_name(const std::string& name) {
     if (name.starts_with('/')) throw Error("its path is absolute");
     if (name.size() > max_path_size) throw Error("its path is over the limit of {} bytes", max_path_size);
-    if (has(name, '\\') || std::any_of(name.begin(), name.end(), is_control)) {
+    if (contains(name, '\\') || std::any_of(name.begin(), name.end(), is_control)) {
         throw Error("its name holds a backslash or a control character");
     }
     if (!is_ascii(name) && !Json::accept('"' + replace_all(name, "\"", "") + '"')) throw Error("its name is not UTF-8");
@@ -39,15 +39,16 @@ std::pair<std::string, std::string> split_payload(const std::string& name) {
 
 // The licence's name below share/licenses/COMPONENT, for a member of the .dist-info folder that is one.
 std::string dist_info_licence(const std::string& name) {
-    const auto [folder, rest] = cut(name, "/");
+    const auto [folder, rest] = split_once(name, "/");
     if (!folder.ends_with(".dist-info")) return "";
-    if (rest.starts_with("licenses/")) return cut(rest, "/").second;
+    if (rest.starts_with("licenses/")) return split_once(rest, "/").second;
     return is_licence(rest) ? rest : "";
 }
 
 std::string map_payload(const std::string& path, const Recipe& recipe) {
-    const auto [top, rest] = cut(path, "/");
-    if (recipe.platform.is_windows()) return path.starts_with("bin/x86_64/") ? "bin/" + cut(rest, "/").second : path;
+    const auto [top, rest] = split_once(path, "/");
+    if (recipe.platform.is_windows())
+        return path.starts_with("bin/x86_64/") ? "bin/" + split_once(rest, "/").second : path;
     return top == "lib" && !rest.empty() ? "lib64/" + rest : path;
 }
 
@@ -64,7 +65,7 @@ Tree links_for(const std::vector<WheelLayout::Entry>& files) {
     }
     Tree links;
     for (const auto& name : libraries) {
-        const auto plain = cut(name, ".so.").first + ".so";
+        const auto plain = split_once(name, ".so.").first + ".so";
         if (name.starts_with("libcuda.so")) throw Error("it holds {}, which would hide the host's driver", name);
         if (!contains(name, ".so.")) continue;
         if (!libraries.contains(plain)) links["lib64/" + plain] = Node::link(name);
@@ -108,7 +109,7 @@ bool is_library_name(std::string_view name) {
 WheelLayout lay_out(const Zip& wheel, const Recipe& recipe) {
     std::set<std::string> licences;
     for (const auto& member : wheel.members()) {
-        within("member '" + member.name.substr(0, max_path_size) + "'", [&] { check_name(member.name); });
+        with_context("member '" + member.name.substr(0, max_path_size) + "'", [&] { check_name(member.name); });
         licences.insert(dist_info_licence(member.name));
     }
     if (recipe.driver_stub) return stub_layout(wheel, recipe.platform);

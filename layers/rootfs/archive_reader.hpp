@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "layers/base/file.hpp"
+#include "layers/os/file.hpp"
 #include "layers/pack/tar.hpp"
 
 struct archive;
@@ -10,7 +10,7 @@ struct archive;
 namespace cudalayer {
 
 // Reads a tar or a .deb through libarchive, plain or under gzip, zstd or xz.
-class ArchiveReader : Pinned {
+class ArchiveReader : Immovable {
 public:
     enum class Kind { Archive, Stream };  // a Stream has one entry: its bytes, decompressed
     struct Entry {

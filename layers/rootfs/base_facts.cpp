@@ -17,7 +17,7 @@ constexpr std::array watched = {
 bool is_libc(const std::string& name) { return name == "libc.so.6" || matches_any(name, {"libc-2.*.so"}); }
 
 std::string glibc_version(std::string_view libc) {
-    const auto rest = cut(libc, "release version ").second.substr(0, 20);
+    const auto rest = split_once(libc, "release version ").second.substr(0, 20);
     const auto parts = split(rest.substr(0, rest.find_first_not_of("0123456789.")), ".");
     return parts.size() >= 2 ? parts[0] + "." + parts[1] : "";
 }
@@ -25,7 +25,7 @@ std::string glibc_version(std::string_view libc) {
 void read_conf(const Filesystem& files, const std::string& path, std::set<std::string>& seen, Strings& folders) {
     if (!seen.insert(files.resolve(path).value_or("")).second) return;
     for (const auto& line : split(files.content(path), "\n")) {
-        const auto words = split(cut(line, "#").first, " \t");
+        const auto words = split(split_once(line, "#").first, " \t");
         if (words.size() == 1 && words[0].starts_with('/')) folders.push_back(words[0]);
         if (words.size() != 2 || words[0] != "include") continue;
         const auto pattern = words[1].starts_with('/') ? words[1] : parent_of(path) + "/" + words[1];
@@ -60,7 +60,7 @@ std::vector<CacheEntry> libraries_in_folders(const Filesystem& files, const Plat
 std::string python_series(const Filesystem& files, const std::string& search_path) {
     for (const auto& folder : split(search_path, ":")) {
         const auto program = files.resolve(folder + "/python3");
-        if (const auto version = Version::try_parse(cut(name_of(program.value_or("")), "python").second);
+        if (const auto version = Version::try_parse(split_once(name_of(program.value_or("")), "python").second);
             version && version->release.size() == 2) {
             return version->series();
         }
@@ -86,7 +86,7 @@ BaseFacts scan_base(const Filesystem& files, const Platform& platform, const std
     BaseFacts facts{.python = python_series(files, search_path), .ld_so_conf = files.content("etc/ld.so.conf")};
     const auto cache = files.content("etc/ld.so.cache");
     facts.libraries = cache.empty() ? libraries_in_folders(files, platform)
-                                    : within("/etc/ld.so.cache", [&] { return read_loader_cache(cache); });
+                                    : with_context("/etc/ld.so.cache", [&] { return read_loader_cache(cache); });
     for (const auto& entry : facts.libraries) {
         if (entry.name == "libc.so.6" && entry.flags == loader_flags(platform) && facts.libc.empty()) {
             facts.libc = glibc_version(files.content(entry.path));
@@ -170,13 +170,13 @@ void from_json(const Json& json, BaseFacts& facts) {
         return static_cast<std::uint32_t>(*value);
     };
     for (const auto& line : json.at("libraries").get<Strings>()) {
-        const auto [name, rest] = cut(line, " ");
-        const auto [flags, path] = cut(rest, " ");
+        const auto [name, rest] = split_once(line, " ");
+        const auto [flags, path] = split_once(rest, " ");
         facts.libraries.push_back({name, path, number(flags, 16)});
     }
     for (const auto& [path, line] : json.at("paths").get<std::map<std::string, std::string>>()) {
         const auto words = split(line, " :");
-        if (words.size() != 4 || !has(kind_names, words[0])) throw Error("'{}' does not describe a path", line);
+        if (words.size() != 4 || !contains(kind_names, words[0])) throw Error("'{}' does not describe a path", line);
         const auto kind =
             static_cast<Node::Kind>(std::find(kind_names.begin(), kind_names.end(), words[0]) - kind_names.begin());
         facts.paths[path] = {kind, number(words[1], 8), "", number(words[2], 10), number(words[3], 10)};

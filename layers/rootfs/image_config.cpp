@@ -15,7 +15,9 @@ struct Variables {
         return std::find_if(entries.begin(), entries.end(),
                             [&](const auto& entry) { return entry.starts_with(name + "="); });
     }
-    std::string get(const std::string& name) { return find(name) != entries.end() ? cut(*find(name), "=").second : ""; }
+    std::string get(const std::string& name) {
+        return find(name) != entries.end() ? split_once(*find(name), "=").second : "";
+    }
     bool remove(const std::string& name) {
         return std::erase_if(entries, [&](const auto& entry) { return entry.starts_with(name + "="); }) > 0;
     }
@@ -115,7 +117,7 @@ ConfigSummary ConfigSummary::parse(std::string_view config) {
                               .diff_ids = optional_field<std::vector<Digest>>(json.at("rootfs"), "diff_ids"),
                               .made_by = layer_history(json)};
         for (const auto& entry : optional_field<Strings>(optional_field<Json>(json, "config"), "Env")) {
-            summary.env[cut(entry, "=").first] = cut(entry, "=").second;
+            summary.env[split_once(entry, "=").first] = split_once(entry, "=").second;
         }
         // A history that is short lacks the lowest layers' entries.
         const auto count = summary.diff_ids.size();

@@ -42,7 +42,7 @@ std::vector<CacheEntry> read_loader_cache(std::string_view bytes) {
     if (!bytes.starts_with(magic)) throw Error("not a loader cache");
     const auto text_at = [&](std::size_t field) {
         const auto rest = bytes.substr(std::min<std::uint64_t>(read_le(bytes, field, 4), bytes.size()), max_path_size);
-        if (!has(rest, '\0')) throw Error("a name in the loader cache has no end");
+        if (!contains(rest, '\0')) throw Error("a name in the loader cache has no end");
         return std::string(rest.substr(0, rest.find('\0')));
     };
     std::vector<CacheEntry> entries;

@@ -45,7 +45,7 @@ bool is_kept(const std::string& path) {
                path.starts_with("usr/share/common-licenses/");
     }
     if (path.starts_with("usr/bin/") || path.starts_with("usr/sbin/")) {
-        return has(Strings{"busybox", "getconf", "getent", "ld.so", "ldconfig", "ldd", "locale"}, name_of(path));
+        return contains(Strings{"busybox", "getconf", "getent", "ld.so", "ldconfig", "ldd", "locale"}, name_of(path));
     }
     return !contains(path, "/gconv") && !path.starts_with("etc/update-motd.d");
 }
@@ -92,7 +92,7 @@ Tree MinimalBase::files() const {
         if (found == unpacked_.end()) throw Error("the minimal base's packages lack /{}", path);
         return found->second.data;
     };
-    tree["usr/bin/ldd"] = Node::file("#!/bin/sh\n" + cut(packaged("usr/bin/ldd"), "\n").second, 0755);
+    tree["usr/bin/ldd"] = Node::file("#!/bin/sh\n" + split_once(packaged("usr/bin/ldd"), "\n").second, 0755);
     // Debian's own needs an option of run-parts that busybox lacks.
     tree["etc/profile"] = Node::file("for file in /etc/profile.d/*.sh; do\n    . \"$file\"\ndone\nunset file\n");
     tree["etc/nsswitch.conf"] = Node::file(packaged("usr/share/libc-bin/nsswitch.conf"));

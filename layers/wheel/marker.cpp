@@ -94,7 +94,7 @@ private:
             if (!take("in")) throw Error("an operator is missing");
         }
         const auto right = value();
-        if (names_groups_) return has(split(right, " "), normalise_name(left)) == (op == "in");
+        if (names_groups_) return contains(split(right, " "), normalise_name(left)) == (op == "in");
         return names_extra_ ? compare(normalise_name(left), op, normalise_name(right)) : compare(left, op, right);
     }
 
@@ -128,8 +128,8 @@ bool marker_holds(std::string_view marker, const PythonTarget& target, std::stri
         return Evaluator(marker, variables(target, extra)).whole();
     } catch (const Error& error) {
         // A stray URL may hold a password.
-        throw Error("the marker `{}` is malformed: {}", cut(marker.substr(0, 200), "://").first,
-                    cut(error.what(), "://").first)
+        throw Error("the marker `{}` is malformed: {}", split_once(marker.substr(0, 200), "://").first,
+                    split_once(error.what(), "://").first)
             .usage();
     }
 }

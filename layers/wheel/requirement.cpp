@@ -7,13 +7,13 @@ namespace cudalayer {
 std::string normalise_name(std::string_view name) { return join(split(lower(name), "-_."), "-"); }
 
 Requirement Requirement::parse(std::string_view text) {
-    const auto [head, marker] = cut(text, ";");
-    const auto [named, url] = cut(head, "@");
+    const auto [head, marker] = split_once(text, ";");
+    const auto [named, url] = split_once(head, "@");
     auto rest = trim(named);
     const auto name = rest.substr(0, rest.find_first_of(" \t[(<>=!~"));
     // What follows a ':' may be a password.
     const auto invalid = [&, &head = head] {
-        return Error("'{}' is not a requirement", cut(trim(head), ":").first)
+        return Error("'{}' is not a requirement", split_once(trim(head), ":").first)
             .hint("write it like torch==2.8.0 or 'jax[cuda12]'")
             .usage();
     };
@@ -21,7 +21,7 @@ Requirement Requirement::parse(std::string_view text) {
     if (contains(named, ":") || (contains(head, "@") && !contains(url, ":") && !contains(url, "/"))) throw invalid();
     Requirement requirement{.name = normalise_name(name), .by_url = !url.empty()};
     // In a URL, a ';' starts the marker only behind a space.
-    requirement.marker = trim(requirement.by_url ? cut(text, " ;").second : marker);
+    requirement.marker = trim(requirement.by_url ? split_once(text, " ;").second : marker);
     rest = trim(rest.substr(name.size()));
     if (rest.starts_with('[')) {
         const auto end = rest.find(']');
@@ -43,7 +43,7 @@ Strings metadata_field(std::string_view metadata, std::string_view field) {
     const auto unfolded = replace_all(replace_all(std::string(headers), "\n ", "  "), "\n\t", "  ");
     Strings values;
     for (const auto& line : split(unfolded, "\n")) {
-        const auto [name, value] = cut(line, ":");
+        const auto [name, value] = split_once(line, ":");
         if (lower(name) == lower(field)) values.emplace_back(trim(value));
     }
     return values;

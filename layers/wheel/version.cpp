@@ -112,7 +112,7 @@ Specifier Specifier::parse(std::string_view text) {
         clause.wildcard = (clause.op == "==" || clause.op == "!=") && rest.ends_with(".*");
         if (clause.wildcard) rest.remove_suffix(2);
         const auto version = Version::try_parse(rest);
-        if (!version || !has(Strings{"==", "===", "!=", "<", "<=", ">", ">=", "~="}, clause.op) ||
+        if (!version || !contains(Strings{"==", "===", "!=", "<", "<=", ">", ">=", "~="}, clause.op) ||
             (clause.op == "~=" && version->release.size() < 2)) {
             throw Error("'{}' is not a version constraint", part).hint("write it like ==2.8.0 or >=9.8,<10").usage();
         }

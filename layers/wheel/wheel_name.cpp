@@ -16,7 +16,7 @@ std::optional<std::uint64_t> level_of(const std::string& tag, const Platform& pl
     if (system == "manylinux1") return 5;
     if (system == "manylinux2010") return 12;
     if (system == "manylinux2014") return 17;
-    return parse_number(cut(system, "manylinux_2_").second);
+    return parse_number(split_once(system, "manylinux_2_").second);
 }
 
 }  // namespace
@@ -53,8 +53,8 @@ bool WheelName::suits(const PythonTarget& target) const {
         if (tag == "py3") return true;
         if (!tag.starts_with("py3") && !tag.starts_with("cp3")) return false;
         const auto wanted = parse_number(tag.substr(3)).value_or(UINT64_MAX);
-        if (tag.starts_with("py") || has(abis, "abi3")) return wanted <= minor;
-        return wanted == minor && (has(abis, tag) || has(abis, "none"));
+        if (tag.starts_with("py") || contains(abis, "abi3")) return wanted <= minor;
+        return wanted == minor && (contains(abis, tag) || contains(abis, "none"));
     };
     return glibc_level(target.platform) && std::any_of(pythons.begin(), pythons.end(), runs);
 }

@@ -80,7 +80,7 @@ ZipMember take_entry(std::string_view& entries) {
                      .size = read_le(entries, 24, 4),
                      .offset = read_le(entries, 42, 4)};
     apply_zip64(entries.substr(entry_size + name_size, extra_size), member);
-    if (has(member.name, '\0')) throw Error("member '{}...' has a NUL in its name", member.name.c_str());
+    if (contains(member.name, '\0')) throw Error("member '{}...' has a NUL in its name", member.name.c_str());
     if ((read_le(entries, 8, 2) & 1) != 0) throw Error("member '{}' is encrypted", member.name);
     if (method != 0 && method != 8)
         throw Error("member '{}' uses compression method {}, not deflate", member.name, method);
@@ -125,7 +125,7 @@ std::uint64_t Zip::data_offset(const ZipMember& member) const {
 }
 
 void Zip::extract(const ZipMember& member, Sink& out) const {
-    within("member '" + member.name + "'", [&] {
+    with_context("member '" + member.name + "'", [&] {
         MemberDecoder decoder(member, out);
         bytes_.copy(data_offset(member), member.packed_size, decoder);
         decoder.finish();
@@ -142,7 +142,7 @@ std::string Zip::read(const ZipMember& member) const {
 
 std::string Zip::metadata() const {
     for (const auto& member : members_) {
-        const auto [folder, rest] = cut(member.name, "/");
+        const auto [folder, rest] = split_once(member.name, "/");
         if (folder.ends_with(".dist-info") && rest == "METADATA") return read(member);
     }
     throw Error("not a wheel: it has no .dist-info/METADATA");

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "layers/base/file.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer {
 

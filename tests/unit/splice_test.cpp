@@ -24,7 +24,7 @@ void expect_equal(const std::vector<Member>& members, ZipStyle style) {
     const auto packed = pack(wheel);
     const auto tar = gunzip(packed.blob);
     std::map<std::string, std::string> expected;
-    for (const auto& each : members) expected["usr/local/cuda/" + cut(each.name, "x/").second] = each.content;
+    for (const auto& each : members) expected["usr/local/cuda/" + split_once(each.name, "x/").second] = each.content;
     RC_ASSERT(files_of(tar) == expected);
     RC_ASSERT(files_of(packed.blob) == expected);
     RC_ASSERT(Digest::of(tar) == packed.layer.record.diff_id);

@@ -1,4 +1,4 @@
-#include "layers/base/file.hpp"
+#include "layers/os/file.hpp"
 
 #include <fcntl.h>
 #include <iconv.h>

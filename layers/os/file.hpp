@@ -80,7 +80,7 @@ public:
 };
 
 // Keeps other threads and processes out until it is dropped or its process dies. `path` must exist.
-class FileLock : Pinned {
+class FileLock : Immovable {
 public:
     explicit FileLock(const fs::path& path);
 
@@ -90,7 +90,7 @@ private:
 
 // A folder that is removed, with what it holds, unless it was renamed away. Making one also clears away those that
 // killed processes left beside it.
-class StagingFolder : Pinned {
+class StagingFolder : Immovable {
 public:
     explicit StagingFolder(const fs::path& parent);
     ~StagingFolder();

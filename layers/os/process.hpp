@@ -2,8 +2,8 @@
 
 #include <sys/types.h>
 
-#include "layers/base/file.hpp"
 #include "layers/base/text.hpp"
+#include "layers/os/file.hpp"
 
 namespace cudalayer {
 

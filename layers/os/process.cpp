@@ -1,4 +1,4 @@
-#include "layers/base/process.hpp"
+#include "layers/os/process.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
