@@ -1,33 +1,33 @@
-# The repository names no package mirror. A stock build takes the ones that pip and apt come with;
-# a packager sets these two options.
+# The repository names no package mirror. A stock build takes the ones that pip and debootstrap come with, and never
+# reads a config file, which may hold a password. A packager sets these two options.
 
 if(NOT DEFINED CUDALAYER_DEFAULT_INDEX_URL)
-  # pip's built-in default, never its config files, which may hold a password.
-  execute_process(COMMAND python3 -c "from pip._internal.models.index import PyPI; print(PyPI.simple_url)"
-                  OUTPUT_VARIABLE index OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  # -I undoes an isolated wheel build's hiding of pip. A Python that has no pip may still have the copy for venvs.
+  set(ask_pip "import glob, os, sys
+sys.path += glob.glob(os.path.dirname(os.__file__) + '/ensurepip/_bundled/pip-*') + glob.glob('/usr/share/python-wheels/pip-*')
+from pip._internal.models.index import PyPI
+print(PyPI.simple_url)")
+  set(index "")
+  foreach(python python3 /usr/bin/python3)
+    if(NOT index)
+      execute_process(COMMAND ${python} -I -c "${ask_pip}" OUTPUT_VARIABLE index OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    endif()
+  endforeach()
   if(NOT index)
-    # An isolated wheel build hides pip from Python, but the copy that venv installs is always there.
-    execute_process(COMMAND python3 -c "import ensurepip, glob, os, sys
-sys.path += glob.glob(os.path.dirname(ensurepip.__file__) + '/_bundled/pip-*') + glob.glob('/usr/share/python-wheels/pip-*')
-from pip._internal.models.index import PyPI; print(PyPI.simple_url)"
-                    OUTPUT_VARIABLE index OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    message(FATAL_ERROR "The default wheel index comes from pip, and there is none. Install pip (ci/packages build), "
+                        "or pass -DCUDALAYER_DEFAULT_INDEX_URL=URL; an empty URL builds a tool with no default.")
   endif()
-  if(index)
-    set(CUDALAYER_DEFAULT_INDEX_URL "${index}" CACHE STRING "The wheel index where the user names none")
-  else()
-    message(WARNING "No pip found: this build has no default index, so its users must pass --index-url")
-  endif()
+  set(CUDALAYER_DEFAULT_INDEX_URL "${index}" CACHE STRING "The wheel index where the user names none")
 endif()
 
 if(NOT DEFINED CUDALAYER_DEFAULT_DEBIAN_MIRROR)
-  cmake_host_system_information(RESULT distribution QUERY DISTRIB_ID)
-  set(mirror "")
-  if(distribution STREQUAL "debian")
-    execute_process(COMMAND apt-get indextargets --no-release-info --format "$(REPO_URI)"
-                    OUTPUT_VARIABLE sources ERROR_QUIET)
-    if(sources MATCHES "(https?://)([^/\n]*@)?([^\n]*)/debian/\n")
-      set(mirror "${CMAKE_MATCH_1}${CMAKE_MATCH_3}")
-    endif()
+  execute_process(COMMAND "${CMAKE_CURRENT_LIST_DIR}/../ci/debian-mirror"
+                  OUTPUT_VARIABLE mirror OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(NOT mirror)
+    message(WARNING "The default Debian mirror comes from debootstrap, and there is none. The minimal base will come "
+                    "from Debian's snapshot archive, which is slow. Install debootstrap (ci/packages build), or pass "
+                    "-DCUDALAYER_DEFAULT_DEBIAN_MIRROR=URL.")
+  else()
+    set(CUDALAYER_DEFAULT_DEBIAN_MIRROR "${mirror}" CACHE STRING "The root above debian/ and debian-security/")
   endif()
-  set(CUDALAYER_DEFAULT_DEBIAN_MIRROR "${mirror}" CACHE STRING "The root above debian/ and debian-security/")
 endif()

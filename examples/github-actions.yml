@@ -26,6 +26,6 @@ jobs:
           username: ${{ github.actor }}
           password: ${{ secrets.GITHUB_TOKEN }}
       - name: Build and push
-        run: cudalayer build --lock cudalayer.lock --push | tee images.txt
+        run: cudalayer build --lock cudalayer.lock --push >images.txt
       - name: Verify
         run: xargs -n 1 cudalayer verify <images.txt

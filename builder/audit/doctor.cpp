@@ -3,8 +3,9 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "builder/audit/library_rules.hpp"
+#include "builder/spec/library_rules.hpp"
 #include "layers/base/error.hpp"
+#include "layers/os/system.hpp"
 #include "layers/rootfs/base_facts.hpp"
 #include "layers/rootfs/contents.hpp"
 

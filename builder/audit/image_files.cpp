@@ -1,44 +1,19 @@
 #include "builder/audit/image_files.hpp"
 
-#include <sys/mman.h>
-
-#include <cstring>
-
+#include "layers/os/staging.hpp"
 #include "layers/rootfs/contents.hpp"
 
 namespace cudalayer {
 namespace {
-
-constexpr std::string_view library_mark = "library ";
-
-class Mapping : Immovable {
-public:
-    // libelf wants bytes that it may write to, though it does not.
-    explicit Mapping(File& file)
-        : size_(file.size()),
-          start_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.descriptor(), 0)) {
-        if (start_ == MAP_FAILED) throw Error("cannot map {} into memory", human_size(size_));
-    }
-    ~Mapping() { munmap(start_, size_); }
-
-    std::span<char> part(std::uint64_t offset, std::uint64_t size) const {
-        if (offset > size_ || size > size_ - offset) return {};
-        return std::span(static_cast<char*>(start_), size_).subspan(offset, size);
-    }
-
-private:
-    std::size_t size_;
-    void* start_;
-};
 
 Strings opened_by(const LibraryRules& rules, const std::string& soname, std::string_view bytes) {
     Strings globs;
     for (const auto& [opener, opened] : rules.opens) {
         for (const auto& glob : matches_any(soname, {opener}) ? opened : Strings()) {
             const auto stem = split_once(glob, "MINOR").first;
-            const void* found = stem == glob ? nullptr : memmem(bytes.data(), bytes.size(), stem.data(), stem.size());
-            const auto rest =
-                found == nullptr ? "" : bytes.substr(static_cast<const char*>(found) - bytes.data() + stem.size(), 16);
+            const std::boyer_moore_horspool_searcher searcher(stem.begin(), stem.end());
+            const auto end_of_stem = stem == glob ? bytes.end() : searcher(bytes.begin(), bytes.end()).second;
+            const auto rest = bytes.substr(end_of_stem - bytes.begin(), 16);
             const auto version = rest.substr(0, rest.find_first_not_of("0123456789."));
             globs.push_back(replace_all(glob, "MINOR", version.empty() ? "*" : version));
         }
@@ -58,9 +33,9 @@ ImageFiles::ImageFiles(Services& services, const LibraryRules& rules, Source& so
     for (std::size_t i = 0; i < layers.size(); ++i) {
         const auto& id = layers[i].blob;
         services.reporter.progress(job, done, total);
-        const StagingFolder folder(services.store.scratch());
         with_context(fmt::format("layer {}", i + 1), [&] {
-            add_layer(services, rules, *source.fresh_blob(id, folder.path()), image.summary.diff_ids[i]);
+            refetching_damaged(
+                [&] { add_layer(services, rules, *source.fresh_blob(id), i, image.summary.diff_ids[i]); });
         });
         done += id.size;
     }
@@ -72,8 +47,10 @@ ImageFiles::ImageFiles(Services& services, const LibraryRules& rules, Source& so
     }
 }
 
-void ImageFiles::add_layer(Services& services, const LibraryRules& rules, Package& blob, const Digest& diff_id) {
-    File tar(services.store.scratch(), File::Mode::Spool);
+void ImageFiles::add_layer(Services& services, const LibraryRules& rules, Package& blob, std::size_t index,
+                           const Digest& diff_id) {
+    const auto spooled = nameless_file(services.store.scratch());
+    auto& tar = *spooled;
     HashSink hash(&tar);
     blob.use([&] {
         ArchiveReader stream(blob, ArchiveReader::Kind::Stream);
@@ -82,22 +59,23 @@ void ImageFiles::add_layer(Services& services, const LibraryRules& rules, Packag
     if (const auto found = hash.finish().digest; found != diff_id) {
         throw Error("it unpacks to {}, but the config says {}", found.str(), diff_id.str()).as(Error::Kind::Damaged);
     }
-    if (tar.size() == 0) return;
-    const Mapping mapping(tar);
+    std::optional<Mapping> mapping;
+    if (tar.size() > 0) mapping.emplace(tar);
     files_.apply(tar, [&](const ArchiveReader::Entry& entry, ArchiveReader& reader) {
-        if (contains(entry.path, "etc/ld.so.") || entry.path.ends_with(Contents::file)) return reader.read();
-        const auto bytes = mapping.part(entry.offset, entry.size);
+        if (name_of(entry.path) == "ld.so.cache" || entry.path.ends_with(Contents::file)) return reader.read();
+        const auto bytes = mapping->part(entry.offset, entry.size);
         auto object = contains(name_of(entry.path), ".so") ? SharedObject::parse(bytes) : std::nullopt;
         if (!object) return std::string();
         auto opens = opened_by(rules, object->soname, {bytes.data(), bytes.size()});
-        libraries_.push_back({std::move(*object), std::move(opens)});
-        return fmt::format("{}{}", library_mark, libraries_.size() - 1);
+        libraries_[{index, entry.offset, entry.size}] = {std::move(*object), std::move(opens)};
+        return std::string();
     });
 }
 
 const ImageFiles::Library* ImageFiles::library(const std::string& path) const {
-    const auto index = parse_number(split_once(files_.content(path), library_mark).second).value_or(SIZE_MAX);
-    return index < libraries_.size() ? &libraries_[index] : nullptr;
+    const auto* inode = files_.find(path);
+    const auto found = inode != nullptr ? libraries_.find(inode->location) : libraries_.end();
+    return found != libraries_.end() ? &found->second : nullptr;
 }
 
 Strings ImageFiles::expand(const Strings& folders, const std::string& library) const {

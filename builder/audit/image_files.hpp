@@ -1,10 +1,11 @@
 #pragma once
 
 #include "builder/audit/elf.hpp"
-#include "builder/audit/library_rules.hpp"
 #include "builder/resolve/services.hpp"
 #include "builder/source/source.hpp"
-#include "layers/rootfs/base_facts.hpp"
+#include "builder/spec/library_rules.hpp"
+#include "layers/rootfs/filesystem.hpp"
+#include "layers/rootfs/loader_cache.hpp"
 
 namespace cudalayer {
 
@@ -28,13 +29,14 @@ public:
     std::optional<std::string> search(const std::string& name, const Strings& chain) const;
 
 private:
-    void add_layer(Services& services, const LibraryRules& rules, Package& blob, const Digest& diff_id);
+    void add_layer(Services& services, const LibraryRules& rules, Package& blob, std::size_t index,
+                   const Digest& diff_id);
     Strings expand(const Strings& folders, const std::string& library) const;
 
     Platform platform_;
     Strings library_path_;
-    Filesystem files_;  // a library's content is its index in `libraries_`
-    std::vector<Library> libraries_;
+    Filesystem files_;
+    std::map<Filesystem::Location, Library> libraries_;
     std::vector<CacheEntry> cache_;
 };
 

@@ -18,6 +18,14 @@ struct Item {
     std::string name, version, purl, sha256, licence, supplier;
 };
 
+// Debian's advisories go by source package. Empty where that has the package's own name.
+std::string source_package(const SystemPackage& package) {
+    if (package.name == "libc6" || package.name == "libc-bin") return "glibc";
+    if (package.name == "zlib1g") return "zlib";
+    const bool from_gcc = matches_any(package.name, {"gcc-*-base", "libgcc-s1", "libstdc++6"});
+    return from_gcc ? "gcc-" + split_once(package.version, ".").first : "";
+}
+
 std::vector<Item> items_of(const Contents& contents) {
     std::vector<Item> items;
     for (const auto& component : contents.components) {
@@ -27,9 +35,18 @@ std::vector<Item> items_of(const Contents& contents) {
         items.push_back({component.project(), component.version(), purl, component.wheel.sha256.hex(),
                          component.record.licence, "NVIDIA"});
     }
+    // Scanners match a Debian package only within its release, which is the major version of base-files.
+    std::string distribution;
     for (const auto& package : contents.system) {
-        const auto purl = fmt::format("pkg:deb/debian/{}@{}?arch={}", http::escape(package.name),
-                                      http::escape(package.version), package.arch);
+        if (package.name == "base-files")
+            distribution =
+                "&distro=debian-" + package.version.substr(0, package.version.find_first_not_of("0123456789"));
+    }
+    for (const auto& package : contents.system) {
+        const auto source = source_package(package);
+        const auto purl =
+            fmt::format("pkg:deb/debian/{}@{}?arch={}{}{}", http::escape(package.name), http::escape(package.version),
+                        package.arch, distribution, source.empty() ? "" : "&upstream=" + source);
         items.push_back({package.name, package.version, purl, package.sha256, package.licence, "Debian"});
     }
     return items;
@@ -105,7 +122,7 @@ Document read_sbom(Source& source) {
         if (!index)
             throw Error("cudalayer did not make it, nor its base").hint("a scanner such as syft reads other images");
         Filesystem files;
-        mending_cache([&] {
+        refetching_damaged([&] {
             const auto layer = source.blob(image.manifest.layers[*index].blob);
             layer->use([&] {
                 files.apply(*layer,

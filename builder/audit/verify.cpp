@@ -19,13 +19,14 @@ public:
     Checks(const ImageFiles& image, const LibraryRules& rules, const ConfigSummary& config)
         : image_(image), files_(image.files()), rules_(rules), config_(config) {
         const auto toolkit = files_.resolve(cuda_root + "/lib64");
-        for (const auto& [path, node] : files_.tree()) {
+        for (const auto& [path, inode] : files_.entries()) {
             const auto name = name_of(path);
             if (!matches_any(name, {"*.so", "*.so.*"}) || matches_any(path, rules.bundled)) continue;
             names_.emplace(name, "/" + path);
             const bool in_toolkit = parent_of(path) == toolkit;
-            if (node.kind != Node::Kind::File || matches_any(name, rules.optional) || matches_any(name, rules.driver) ||
-                name_of(parent_of(path)) == "stubs" || !(in_toolkit || matches_any(name, rules.cuda))) {
+            if (inode->kind != Node::Kind::File || matches_any(name, rules.optional) ||
+                matches_any(name, rules.driver) || name_of(parent_of(path)) == "stubs" ||
+                !(in_toolkit || matches_any(name, rules.cuda))) {
                 continue;
             }
             libraries_.emplace("/" + path, in_toolkit);

@@ -10,7 +10,8 @@ namespace {
 // Resolving may read a whole base, so the places are checked before it.
 void check_early(const Invocation& run, const Job& job) {
     const Targets targets(run.arguments, job.spec.outputs, "latest");
-    if (targets.is_archive() && full_path(targets.path) == job.spec.request.base.where) {
+    if (targets.is_archive() &&
+        fs::weakly_canonical(full_path(targets.path)) == fs::weakly_canonical(job.spec.request.base.where)) {
         throw Error("the output {} would replace its own base", targets.path.string()).usage();
     }
     const bool named_by_tag = targets.path == fs::path("cuda-latest.tar");
@@ -23,7 +24,7 @@ void check_distinct(const std::vector<Targets>& all) {
     for (const auto& targets : all) {
         Strings places;
         for (const auto& name : targets.names) places.push_back(name.familiar());
-        if (targets.is_archive()) places.push_back(full_path(targets.path));
+        if (targets.is_archive()) places.push_back(link_target(targets.path));
         for (const auto& place : places) {
             if (!seen.insert(place).second)
                 throw Error("two images would both be {}", place)

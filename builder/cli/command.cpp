@@ -7,7 +7,7 @@ std::uint64_t Arguments::number(const std::string& name, std::uint64_t usual, st
     if (!has(name)) return usual;
     const auto value = parse_number(trim(text(name))).value_or(UINT64_MAX);
     if (value < least || value > most)
-        throw Error("--{} takes a number from {} to {}, not '{}'", name, least, most, text(name)).usage();
+        throw Error("{} takes a number from {} to {}, not '{}'", source(name), least, most, text(name)).usage();
     return value;
 }
 

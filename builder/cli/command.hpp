@@ -2,6 +2,7 @@
 
 #include "builder/resolve/services.hpp"
 #include "layers/base/json_fwd.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 
@@ -21,6 +22,12 @@ using Options = std::vector<Option>;
 class Arguments {
 public:
     std::map<std::string, Strings> values;
+    std::map<std::string, std::string> variables;  // by option, the variable that stood in for it
+
+    std::string source(const std::string& name) const {
+        return variables.contains(name) ? variables.at(name) : "--" + name;
+    }
+    Sourced sourced(const std::string& name) const { return {text(name), source(name)}; }
 
     bool has(const std::string& name) const { return values.contains(name); }
     Strings texts(const std::string& name) const { return has(name) ? values.at(name) : Strings(); }

@@ -17,6 +17,20 @@ fs::path prefix_of(const Arguments& arguments) {
     return full_path(typed_path(typed.empty() ? "/" + cuda_root : typed));
 }
 
+// What the folder holds. Where no option named it, an error says what did.
+Contents installed_contents(const Arguments& arguments) {
+    const auto read = [&] { return read_contents(prefix_of(arguments)); };
+    return arguments.has("prefix") || environment("CUDA_HOME").empty() ? read() : with_context("CUDA_HOME", read);
+}
+
+void check_libraries_exist(const Contents::Component& component, const fs::path& folder) {
+    for (const auto& library : component.record.libraries) {
+        if (fs::exists(folder / library)) continue;
+        throw Error("{} of {} is missing", (folder / library).string(), component.name)
+            .hint("the same `cudalayer install` again restores it");
+    }
+}
+
 int install_folder(const Invocation& run) {
     Request request;
     if (const auto spec = spec_path(run.arguments); !spec.empty()) {
@@ -49,13 +63,14 @@ int install_folder(const Invocation& run) {
 
 int path(const Invocation& run) {
     const auto prefix = prefix_of(run.arguments);
-    const auto contents = read_contents(prefix);
+    const auto contents = installed_contents(run.arguments);
     if (run.arguments.has("COMPONENT")) {
         const auto& name = run.services.catalogue.component(lower(trim(run.arguments.text("COMPONENT")))).name;
         if (contents.find(name) == nullptr) {
             throw Error("{} is not in {}", name, prefix.string())
                 .hint("`cudalayer install {} --components {} --prefix DIR` adds it", contents.cuda.series(), name);
         }
+        check_libraries_exist(*contents.find(name), folder_of(contents, prefix, "lib"));
     }
     const auto folder = folder_of(contents, prefix, lower(trim(run.arguments.text("KIND")))).string();
     print(run.wants_json() ? pretty(folder) : folder + "\n");
@@ -64,7 +79,7 @@ int path(const Invocation& run) {
 
 int env(const Invocation& run) {
     const auto prefix = prefix_of(run.arguments);
-    const auto contents = read_contents(prefix);
+    const auto contents = installed_contents(run.arguments);
     const auto* usual = run.wants_json() ? "json" : contents.platform.is_windows() ? "powershell" : "sh";
     print(environment_script(contents, prefix,
                              run.arguments.has("shell") ? lower(trim(run.arguments.text("shell"))) : usual));

@@ -135,8 +135,10 @@ Options image_options() {
 void apply_options(const Arguments& arguments, Request& request) {
     apply_typed(arguments, request);
     const auto fill = [&](const std::string& variable, const std::string& key, bool unset) {
-        if (const auto value = environment(variable); unset && !trim(value).empty())
-            with_context(variable, [&] { request.set(key, {value}, {}); });
+        const auto value = environment(variable);
+        if (!unset || trim(value).empty()) return;
+        with_context(variable, [&] { request.set(key, {value}, {}); });
+        request.sources[key] = variable;
     };
     fill("CUDA_COMPONENTS", "components", request.components.empty());
     fill("CUDA_PLATFORM", "platforms", request.platforms.empty());

@@ -34,8 +34,10 @@ int list(const Invocation& run) {
     if (!run.arguments.has("VERSION")) return list_toolkits(run);
     const auto& catalogue = run.services.catalogue;
     const auto& toolkit = catalogue.toolkit(run.arguments.text("VERSION"));
-    const auto typed = run.arguments.has("platform") ? run.arguments.text("platform") : environment("CUDA_PLATFORM");
-    const auto platform = typed.empty() ? Platform::host() : Platform::parse(typed);
+    const auto typed = run.arguments.has("platform") ? run.arguments.sourced("platform") : variable("CUDA_PLATFORM");
+    const auto platform = typed.value.empty()
+                              ? Platform::host()
+                              : with_context(typed.source, [&] { return Platform::parse(typed.value); });
     Json list = Json::array();
     std::vector<Strings> rows = {{"COMPONENT", "VERSION", "WHEEL", "GROUPS", "WHAT IT IS"}};
     for (const auto& component : catalogue.components()) {

@@ -8,13 +8,29 @@ namespace {
 
 constexpr std::uint64_t max_replaced_size = 64'000'000;
 
+// A damaged lock may be replaced, since this is the command that mends it. So it is known by its lines.
+bool is_replaceable(const fs::path& file) {
+    if (!fs::exists(file)) return true;
+    if (!fs::is_regular_file(file) || fs::file_size(file) > max_replaced_size) return false;
+    Strings lines;
+    try {
+        lines = split(read_text(file, max_replaced_size), "\n");
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::Usage) throw;
+        return false;
+    }
+    if (lines.empty()) return true;
+    const bool opens_right = lines[0].starts_with('{') || lines[0].starts_with("<<<<<<<");
+    const auto text = join(lines, "");
+    return opens_right && contains(text, "\"images\":") && contains(text, "\"config_recipe\":");
+}
+
 int lock(const Invocation& run) {
     Lock lock{spec_path(run.arguments)};
     auto file = lock.spec.empty() ? fs::path("cudalayer.lock") : fs::path(lock.spec).replace_extension(".lock");
     if (run.arguments.has("output")) file = typed_path(run.arguments.text("output"));
     if (file == "-") throw Error("a lock is written to a file, not to standard output").usage();
-    // A damaged lock may be replaced, since this is the command that mends it.
-    if (fs::exists(file) && !fs::is_empty(file) && !contains(read_file(file, max_replaced_size), "\"config_recipe\"")) {
+    if (!is_replaceable(file)) {
         throw Error("{} exists and is not a cudalayer lock", file.string()).hint("choose another name with -o").usage();
     }
     if (lock.spec.empty() && !run.arguments.has("output") && fs::exists("cudalayer.toml")) {

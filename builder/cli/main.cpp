@@ -1,33 +1,46 @@
-#include <csignal>
-
 #include "builder/cli/parser.hpp"
 #include "builder/cli/terminal.hpp"
+#include "layers/os/failure.hpp"
 
 namespace cudalayer {
 namespace {
 
-// The first signal lets the work unwind and clean up; a second one ends the process at once.
-void handle_signals() {
-    struct sigaction action {};
-    action.sa_handler = [](int /*signal*/) { cancel_everything(); };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-    action.sa_handler = SIG_IGN;
-    action.sa_flags = 0;
-    for (const int number : {SIGPIPE, SIGXFSZ}) sigaction(number, &action, nullptr);
+constexpr int interrupted_status = 130;
+
+http::Options network_options(const Arguments& arguments) {
+    http::Options options{.stall_limit = std::chrono::seconds(arguments.number("timeout", 60, 1, 86400)),
+                          .retries = static_cast<unsigned>(arguments.number("retries", 5, 0, 100)),
+                          .plain_registries = split(lower(join(arguments.texts("insecure-registry"))), ",")};
+    // A number of retries that the user chose holds for rate limits too.
+    if (arguments.has("retries")) options.patience = {};
+    if (arguments.has("offline")) options.offline = arguments.source("offline");
+    return options;
 }
 
 Settings settings_from(const Arguments& arguments) {
-    return {.index_url = arguments.text("index-url"),
-            .find_links = arguments.texts("find-links"),
-            .debian_mirror = arguments.text("debian-mirror"),
-            .cache = full_path(arguments.text("cache-dir").empty() ? Store::default_folder()
-                                                                   : typed_path(arguments.text("cache-dir"))),
-            .specs = arguments.text("specs"),
-            .jobs = static_cast<unsigned>(arguments.number("jobs", 4, 1, 64)),
-            .network = {std::chrono::seconds(arguments.number("timeout", 60, 1, 86400)),
-                        static_cast<unsigned>(arguments.number("retries", 5, 0, 100)), arguments.has("offline"),
-                        split(lower(join(arguments.texts("insecure-registry"))), ",")}};
+    Settings settings{
+        .index_url = arguments.sourced("index-url"),
+        .debian_mirror = arguments.sourced("debian-mirror"),
+        .cache = arguments.text("cache-dir").empty() ? Store::default_folder() : arguments.sourced("cache-dir"),
+        .specs = arguments.sourced("specs"),
+        .jobs = static_cast<unsigned>(arguments.number("jobs", 4, 1, 64)),
+        .network = network_options(arguments)};
+    for (const auto& folder : arguments.texts("find-links"))
+        settings.find_links.push_back({folder, arguments.source("find-links")});
+    return settings;
+}
+
+// Prints the error and returns the exit status.
+int report(Error error, Terminal& terminal) {
+    // After Ctrl-C, whatever else failed did so because of it.
+    if (was_interrupted()) {
+        terminal.error(Error("interrupted"));
+        return interrupted_status;
+    }
+    if (error.kind() == Error::Kind::Exhausted)
+        error.set_hint("lower --jobs, or raise a limit. Those in force are {}", process_limits());
+    terminal.error(error);
+    return error.kind() == Error::Kind::Usage ? 2 : 1;
 }
 
 int run(const Strings& words, Terminal& terminal) try {
@@ -38,22 +51,21 @@ int run(const Strings& words, Terminal& terminal) try {
     Services services(settings_from(arguments), terminal);
     return command.run({arguments, services});
 } catch (const Error& error) {
-    terminal.error(error);
-    return error.kind() == Error::Kind::Cancelled ? 128 + SIGINT : error.kind() == Error::Kind::Usage ? 2 : 1;
+    return report(error, terminal);
 } catch (const fs::filesystem_error& error) {
-    terminal.error(
-        Error("{}: {}", (error.path2().empty() ? error.path1() : error.path2()).string(), error.code().message()));
-    return 1;
+    const auto& path = error.path2().empty() ? error.path1() : error.path2();
+    return report(system_failure("use", path.string(), error.code().value()), terminal);
+} catch (const std::bad_alloc&) {
+    return report(Error("out of memory").as(Error::Kind::Exhausted), terminal);
 } catch (const std::exception& error) {
-    terminal.error(Error("{}", error.what()));
-    return 1;
+    return report(Error("{}", error.what()), terminal);
 }
 
 }  // namespace
 }  // namespace cudalayer
 
 int main(int count, char** words) {
-    cudalayer::handle_signals();
+    cudalayer::prepare_process();
     cudalayer::Terminal terminal;
     return cudalayer::run({words + 1, words + count}, terminal);
 }

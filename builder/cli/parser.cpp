@@ -43,6 +43,7 @@ void read_environment(Arguments& arguments) {
         std::transform(variable.begin(), variable.end(), variable.begin(), ::toupper);
         const std::string value(trim(environment(variable)));
         if (arguments.has(option.name) || value.empty()) continue;
+        arguments.variables[option.name] = variable;
         if (!option.value.empty()) {
             arguments.values[option.name] = option.help.ends_with("repeatable") ? split(value, ",") : Strings{value};
         } else if (contains(Strings{"1", "true", "yes", "on"}, lower(value))) {

@@ -2,6 +2,7 @@
 #include "builder/cli/output.hpp"
 #include "builder/resolve/toolkit_pins.hpp"
 #include "builder/spec/request.hpp"
+#include "layers/os/staging.hpp"
 
 namespace cudalayer {
 namespace {

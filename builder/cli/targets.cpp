@@ -70,8 +70,7 @@ Targets::Targets(const Arguments& arguments, const Outputs& outputs, const std::
 Destinations Targets::open(Services& services) const {
     Destinations destinations;
     if (!path.empty()) {
-        destinations.push_back(is_archive() ? archive_destination(path, names, services.store)
-                                            : layout_destination(path, names));
+        destinations.push_back(is_archive() ? archive_destination(path, names) : layout_destination(path, names));
     }
     if (load) destinations.push_back(engine_destination(engine, names, services.store));
     std::map<std::string, Names> repositories;

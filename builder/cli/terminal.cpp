@@ -1,15 +1,12 @@
 #include "builder/cli/terminal.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "builder/cli/output.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 
 Terminal::Terminal()
-    : live_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb"),
-      colour_(live_ && environment("NO_COLOR").empty()) {}
+    : live_(terminal_width() && environment("TERM") != "dumb"), colour_(live_ && environment("NO_COLOR").empty()) {}
 
 void Terminal::set_level(bool quiet, bool verbose) {
     quiet_ = quiet;
@@ -71,9 +68,7 @@ void Terminal::finished(const std::string& job) {
 
 void Terminal::redraw(const std::string& above) {
     if (!live_) return print_message(above);
-    winsize window{};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    const std::size_t width = window.ws_col > 0 ? window.ws_col : 80;
+    const auto width = terminal_width().value_or(80);
     std::vector<Strings> rows;
     std::size_t longest = 0;
     for (const auto& job : jobs_) longest = std::max(longest, job.first.size());

@@ -9,6 +9,7 @@
 #include "layers/base/error.hpp"
 #include "layers/base/reporter.hpp"
 #include "layers/base/sink.hpp"
+#include "layers/base/sourced.hpp"
 #include "layers/base/text.hpp"
 
 namespace cudalayer::http {
@@ -22,10 +23,15 @@ struct Response {
     bool ok() const { return status >= 200 && status < 300; }
     std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
     std::string content_type() const { return lower(trim(split_once(header("content-type"), ";").first)); }
+    // By its body, since some registries label every reply as HTML.
+    bool is_web_page() const;
 };
 
+// The error for a 2xx reply that is not `wanted`, such as "a manifest". Gateways answer so when a login has expired.
+Error wrong_reply(const Response& response, std::string_view wanted);
+
 struct Tls {
-    Strings authorities;  // PEM files, trusted beside the system's
+    std::vector<Sourced> authorities;  // PEM files, trusted beside the system's
     std::string client_certificate;
     std::string client_key;
 };
@@ -40,6 +46,7 @@ struct Request {
     Tls tls;
 
     std::string_view body;
+    bool body_is_secret = false;  // then it goes to `url`'s origin only
     // Streams the body instead. Called again after a redirect.
     std::function<void(Sink&)> produce;
     std::optional<std::uint64_t> length;
@@ -52,8 +59,9 @@ struct Request {
 struct Options {
     std::chrono::seconds stall_limit{60};
     unsigned retries = 5;
-    bool offline = false;      // nothing is fetched; a push still goes out
-    Strings plain_registries;  // hosts that may be spoken to without TLS
+    std::chrono::seconds patience{60};   // a rate limit is waited out this long, however many tries that takes
+    std::optional<std::string> offline;  // the setting by which nothing is fetched; a push still goes out
+    Strings plain_registries;            // hosts that may be spoken to without TLS
 };
 
 // The program's one way onto the network. Any thread may use it.
@@ -83,7 +91,8 @@ private:
 // Counts and paces the tries at one thing.
 class Backoff {
 public:
-    explicit Backoff(const Client& client) : client_(client) {}
+    explicit Backoff(const Client& client, unsigned least_retries = 0)
+        : client_(client), retries_(std::max(client.options().retries, least_retries)) {}
     // Waits and returns true where the reply asks for another try and one is left.
     bool again(const Response& response);
     // Waits where the error is Transient and a try is left; else throws it, no longer Transient.
@@ -92,10 +101,12 @@ public:
     void reset() { failures_ = 0; }
 
 private:
-    bool wait(const std::string& why, const std::string& retry_after);
+    void wait(const std::string& why, const std::string& retry_after);
 
     const Client& client_;
+    unsigned retries_;
     unsigned failures_ = 0;
+    std::chrono::milliseconds waited_{0};
 };
 
 bool is_transient(long status);

@@ -5,6 +5,7 @@
 #include "build_info.hpp"
 #include "layers/base/task.hpp"
 #include "layers/os/file.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer::http {
 namespace {
@@ -38,8 +39,8 @@ public:
         try {
             if (request_.produce) request_.produce(*this);
         } catch (const Answered&) {
-            if (result_ == CURLE_OK && response_.ok())
-                throw Error("{} answered before it had the whole body", request_.url.safe());
+            if (response_.ok() && (result_ == CURLE_OK || response_.is_web_page()))
+                throw wrong_reply(response_, "a receipt for the whole body");
         }
         produced_ = true;
         drive([] { return false; });
@@ -105,14 +106,17 @@ private:
         if (!request_.url.is_https()) return;
 
         auto files = request_.tls.authorities;
-        if (const auto own = environment("SSL_CERT_FILE"); !own.empty()) files.push_back(own);
+        if (const auto own = variable("SSL_CERT_FILE"); !own.value.empty()) files.push_back(own);
+        for (const auto& file : files) authority_sources_.push_back(file.source);
         if (!files.empty()) {
             // The system's roots stay trusted through libcurl's folder of them, or through its bundle where it has
             // none.
             const auto* built_in = curl_version_info(CURLVERSION_NOW);
-            if (built_in->capath == nullptr && built_in->cainfo != nullptr) files.emplace_back(built_in->cainfo);
+            if (built_in->capath == nullptr && built_in->cainfo != nullptr)
+                files.push_back({built_in->cainfo, "the system's roots"});
             std::string bundle;
-            for (const auto& file : files) bundle += read_file(file, max_bundle_size) + "\n";
+            for (const auto& file : files)
+                bundle += with_context(file.source, [&] { return read_file(file.value, max_bundle_size); }) + "\n";
             curl_blob blob{bundle.data(), bundle.size(), CURL_BLOB_COPY};
             set(CURLOPT_CAINFO_BLOB, &blob);
         }
@@ -193,22 +197,38 @@ private:
         }
     }
 
+    // Empty where none is set.
+    std::string proxy_variable() const {
+        if (request_.url.is_loopback()) return "";
+        auto names =
+            request_.url.is_https() ? Strings{"https_proxy", "HTTPS_PROXY"} : Strings{"http_proxy", "HTTP_PROXY"};
+        names.insert(names.end(), {"all_proxy", "ALL_PROXY"});
+        std::erase_if(names, [](const std::string& name) { return environment(name).empty(); });
+        return names.empty() ? "" : names[0];
+    }
+
     Error failure() const {
         const auto code = result_.value_or(CURLE_OK);
         // libcurl quotes a malformed proxy setting, password and all.
         const bool detailed = message_[0] != '\0' && !contains(message_.data(), "@");
         auto error = Error("{} {} failed: {}", request_.method, request_.url.safe(),
                            detailed ? message_.data() : curl_easy_strerror(code));
-        if (code == CURLE_PEER_FAILED_VERIFICATION) {
-            return std::move(error).hint(
-                "for a private CA, set SSL_CERT_FILE, or put a registry's in ~/.docker/certs.d/HOST/ca.crt");
-        }
+        if (code == CURLE_OUT_OF_MEMORY || contains(message_.data(), "thread failed to start"))
+            return std::move(error).as(Error::Kind::Exhausted);
+        if (code == CURLE_SSL_CACERT_BADFILE && !authority_sources_.empty())
+            error.set_hint("the CAs came from {}, and must be in PEM form", join(authority_sources_));
+        if (code == CURLE_PEER_FAILED_VERIFICATION)
+            error.set_hint("for a private CA, set SSL_CERT_FILE, or put a registry's in ~/.docker/certs.d/HOST/ca.crt");
+        if (contains(std::array{CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE, CURLE_SSL_CERTPROBLEM}, code))
+            return std::move(error).as(Error::Kind::Untrusted);
         if (code == CURLE_SSL_CONNECT_ERROR && contains(message_.data(), "wrong version number")) {
             return std::move(error).hint(
                 "the server speaks plain HTTP; for a registry, --insecure-registry HOST allows that");
         }
-        const std::array lasting = {CURLE_SSL_CACERT_BADFILE, CURLE_SSL_CERTPROBLEM, CURLE_URL_MALFORMAT,
-                                    CURLE_COULDNT_RESOLVE_PROXY};
+        const std::array unreached = {CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_CONNECT, CURLE_UNSUPPORTED_PROTOCOL};
+        if (const auto proxy = proxy_variable(); contains(unreached, code) && !proxy.empty())
+            error.set_hint("{} names a proxy, which holds for every host that NO_PROXY lacks", proxy);
+        const std::array lasting = {CURLE_URL_MALFORMAT, CURLE_COULDNT_RESOLVE_PROXY};
         return std::move(error).as(contains(lasting, code) ? Error::Kind::Failure : Error::Kind::Transient);
     }
 
@@ -218,7 +238,8 @@ private:
     Response response_;
     Handle<curl_slist, curl_slist_free_all> headers_;
     std::array<char, CURL_ERROR_SIZE> message_{};
-    Handle<CURL, curl_easy_cleanup> easy_{curl_easy_init()};
+    Handle<CURL, curl_easy_cleanup> easy_{allocated(curl_easy_init())};
+    Strings authority_sources_;
     std::string_view pending_;
     Sink* receiver_ = nullptr;
     bool produced_ = false;

@@ -14,17 +14,26 @@ std::string take(char* text) {
     return text != nullptr ? text : "";
 }
 
+// pip and uv end the login at the last '@', so that a user name may be an e-mail address. libcurl ends it at the first.
+std::string with_escaped_login(const std::string& text) {
+    const auto [scheme, rest] = split_once(text, "://");
+    const auto login_end = rest.substr(0, rest.find_first_of("/?#")).rfind('@');
+    if (login_end == std::string::npos) return text;
+    return scheme + "://" + replace_all(rest.substr(0, login_end), "@", "%40") + rest.substr(login_end);
+}
+
 }  // namespace
 
 Url Url::make(const std::string& base, const std::string& link) {
-    const Handle<CURLU, curl_url_cleanup> parts(curl_url());
+    const Handle<CURLU, curl_url_cleanup> parts(allocated(curl_url()));
     const auto get = [&](CURLUPart part, unsigned flags = 0) {
         char* text = nullptr;
         curl_url_get(parts.get(), part, &text, flags);
         return take(text);
     };
     if (!base.empty()) curl_url_set(parts.get(), CURLUPART_URL, base.c_str(), 0);
-    const auto status = curl_url_set(parts.get(), CURLUPART_URL, link.c_str(), 0);
+    const auto status = curl_url_set(parts.get(), CURLUPART_URL, with_escaped_login(link).c_str(), 0);
+    if (status == CURLUE_OUT_OF_MEMORY) throw std::bad_alloc();
     const auto scheme = get(CURLUPART_SCHEME);
     if (status != CURLUE_OK || (scheme != "http" && scheme != "https")) throw Error("not an http or https URL");
     Url url;

@@ -25,6 +25,7 @@ public:
     const std::string& authorization() const { return authorization_; }
     // With the port always spelled out.
     const std::string& origin() const { return origin_; }
+    const std::string& host() const { return host_; }
     bool is_https() const { return origin_.starts_with("https:"); }
     bool is_loopback() const;
 

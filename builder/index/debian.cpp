@@ -7,8 +7,7 @@ namespace cudalayer {
 std::vector<http::Url> package_urls(const Pin& pin, const MinimalSpec& spec, const std::string& named,
                                     const std::string& built_in) {
     const auto below = [](const std::string& root, const std::string& path) {
-        return with_context("the Debian mirror",
-                            [&] { return http::Url::parse(root).as_folder().resolve(replace_all(path, "+", "%2B")); });
+        return http::Url::parse(root).as_folder().resolve(replace_all(path, "+", "%2B"));
     };
     if (!named.empty()) return {below(named, pin.file)};
     const auto [archive, path] = split_once(pin.file, "/");
@@ -20,8 +19,12 @@ std::vector<http::Url> package_urls(const Pin& pin, const MinimalSpec& spec, con
 
 std::unique_ptr<Package> DebianMirror::open(const Pin& pin, const MinimalSpec& spec) {
     if (const auto path = local_.find(pin)) return std::make_unique<Package>(pin, std::make_shared<File>(*path));
-    return store_.open(pin, [this, urls = package_urls(pin, spec, named_url_, build_info::default_debian_mirror)] {
-        if (client_.options().offline) throw Error("it is not in the cache or --find-links, and --offline is set");
+    return store_.open(pin, [this, pin, spec] {
+        if (const auto& offline = client_.options().offline)
+            throw Error("it is not in the cache or --find-links, and {} is set", *offline);
+        const auto urls = with_context(named_url_.value.empty() ? "the Debian mirror" : named_url_.source, [&] {
+            return package_urls(pin, spec, named_url_.value, build_info::default_debian_mirror);
+        });
         const auto get = [this, urls](http::Request request) {
             request.netrc = true;
             request.url = urls.front();
@@ -29,18 +32,21 @@ std::unique_ptr<Package> DebianMirror::open(const Pin& pin, const MinimalSpec& s
             // The built-in mirror is that of the machine that built this program, and may be out of reach here.
             try {
                 if (auto response = client_.send(request); response.ok()) return response;
-            } catch (const Error&) {
-                check_cancelled();
+            } catch (const Error& error) {
+                if (error.ends_everything()) throw;
             }
             request.url = urls.back();
             return client_.send(request);
         };
         return Remote{
-            get, [](const http::Response& response) {
-                return Error("{} answered {}", response.url.safe(), response.status)
-                    .hint(
-                        "--debian-mirror is the root above debian/ and debian-security/. Mirrors drop superseded "
-                        "packages; without the option, Debian's snapshot archive is asked too");
+            get, [this](const http::Response& response) {
+                auto error = Error("{} answered {}", response.url.safe(), response.status);
+                if (named_url_.value.empty())
+                    return std::move(error).hint("--debian-mirror names a mirror, and --find-links takes .deb files");
+                return std::move(error).hint(
+                    "{} is the root above debian/ and debian-security/. Mirrors drop superseded packages; without "
+                    "it, Debian's snapshot archive is asked too",
+                    named_url_.source);
             }};
     });
 }

@@ -9,13 +9,13 @@ namespace cudalayer {
 // Debian packages from the cache, the --find-links folders and the mirrors, in that order.
 class DebianMirror {
 public:
-    DebianMirror(std::string named_url, const LocalFiles& local, Store& store, http::Client& client)
+    DebianMirror(Sourced named_url, const LocalFiles& local, Store& store, http::Client& client)
         : named_url_(std::move(named_url)), local_(local), store_(store), client_(client) {}
 
     std::unique_ptr<Package> open(const Pin& pin, const MinimalSpec& spec);
 
 private:
-    std::string named_url_;
+    Sourced named_url_;
     const LocalFiles& local_;
     Store& store_;
     http::Client& client_;

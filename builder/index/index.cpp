@@ -14,14 +14,12 @@ constexpr std::uint64_t max_metadata_size = 16'000'000;
 // A wheel on a server, read by ranges.
 class RangedFile final : public Readable {
 public:
-    struct Unsupported : std::exception {};
-
     RangedFile(Remote remote, std::uint64_t size) : remote_(std::move(remote)), size_(size) {}
     std::uint64_t size() override { return size_; }
     void read_into(std::uint64_t offset, std::span<char> out) override {
         if (out.empty()) return;
         const auto bytes = remote_.range(offset, out.size());
-        if (!bytes) throw Unsupported();
+        if (!bytes) throw Error("the index serves no ranges");
         bytes->copy(out.data(), out.size());
     }
 
@@ -39,23 +37,26 @@ bool runs_on(const Link& link, const PythonTarget& target) {
     }
 }
 
-std::optional<Link> best_of(const std::vector<Link>& links, const WheelQuery& query) {
+// Replaces `best` where `link` will do and is better.
+void consider(const Link& link, const WheelQuery& query, std::optional<Link>& best) {
     const auto any = [&](auto test) { return std::any_of(query.specifiers.begin(), query.specifiers.end(), test); };
-    const bool exact = any([](const Specifier& each) { return each.is_exact(); });
-    const bool early = any([](const Specifier& each) { return each.names_prerelease(); });
-    const Link* best = nullptr;
-    for (const auto& link : links) {
-        const auto& version = link.name.version;
-        if ((link.yanked && !exact) || (version.is_prerelease() && !early) || contains(query.rejected, version) ||
-            any([&](const Specifier& each) { return !each.allows(version); }) || !runs_on(link, query.target)) {
-            continue;
-        }
-        if (best == nullptr || version > best->name.version ||
-            (version == best->name.version && is_preferred(link.file, best->file, query.target.platform))) {
-            best = &link;
-        }
+    const auto& version = link.name.version;
+    if (any([&](const Specifier& each) { return !each.allows(version); }) || contains(query.rejected, version)) return;
+    if (link.yanked && !any(std::mem_fn(&Specifier::is_exact))) return;
+    if (version.is_prerelease() && !any(std::mem_fn(&Specifier::names_prerelease))) return;
+    if (!runs_on(link, query.target)) return;
+    if (!best || version > best->name.version ||
+        (version == best->name.version && is_preferred(link.file, best->file, query.target.platform))) {
+        best = link;
     }
-    return best != nullptr ? std::optional(*best) : std::nullopt;
+}
+
+// Without a hash, all that can be seen is that it is this project's, and that it was not cut before its fields ended.
+bool is_metadata_of(const Link& link, const std::string& text) {
+    if (link.metadata_sha256) return Digest::of(text) == link.metadata_sha256;
+    return normalise_name(join(metadata_field(text, "Name"))) == link.name.project &&
+           Version::try_parse(join(metadata_field(text, "Version"))) == link.name.version &&
+           (contains(text, "\n\n") || contains(text, "\r\n\r\n"));
 }
 
 }  // namespace
@@ -75,7 +76,8 @@ const IndexSettings& Index::settings() {
 
 std::string Index::describe() {
     if (settings().url.empty()) return "--find-links (no index is set; see --index-url)";
-    if (client_.options().offline) return "the cache or --find-links, and --offline is set";
+    if (const auto& offline = client_.options().offline)
+        return "the cache or --find-links, and " + *offline + " is set";
     return fmt::format("{} (from {})", http::Url::parse(settings().url).safe(), settings().source);
 }
 
@@ -93,7 +95,7 @@ Error Index::refusal(const http::Response& response) {
                                  settings().source);
 }
 
-std::vector<Link> Index::fetch_links(const std::string& project) {
+Page Index::fetch_page(const std::string& project) {
     if (settings().url.empty()) return {};
     std::optional<http::Url> root;
     try {
@@ -103,58 +105,56 @@ std::vector<Link> Index::fetch_links(const std::string& project) {
             .hint("a folder of wheels goes in --find-links")
             .usage();
     }
-    const auto note = project + "-" + Digest::of(root->safe()).brief();
-    if (client_.options().offline) {
-        const auto kept = store_.load("pages", note);
-        return kept ? parse_page({.headers = {{"content-type", json_page_type}}, .body = *kept}) : std::vector<Link>();
-    }
-    const auto page = client_.fetch(
+    const auto note = project + "-" + Digest::of(root->safe()).brief() + ".lines";
+    if (client_.options().offline) return Page::from_cache(store_.load(Note::Pages, note).value_or(""));
+    auto reply = client_.fetch(
         request(root->resolve(project + "/"),
                 {.headers = {fmt::format("Accept: {}, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.01",
                                          json_page_type)},
                  .compressed = true,
                  .limit = max_page_size}));
     // PyTorch's index answers 403 for a project that it lacks.
-    if (page.status == 404 || page.status == 403) {
+    if (reply.status == 404 || reply.status == 403) {
         const std::lock_guard lock(mutex_);
-        absent_[project] = page.status;
+        absent_[project] = reply.status;
         return {};
     }
-    if (!page.ok()) throw refusal(page);
-    auto links = parse_page(page);
-    std::erase_if(links, [&](const Link& link) { return link.name.project != project; });
-    store_.save("pages", note, page_without_urls(links));
-    return links;
+    if (!reply.ok()) throw refusal(reply);
+    auto page = with_context("the index from " + settings().source,
+                             [&] { return Page(std::exchange(reply, {}), client_.reporter()); });
+    store_.save(Note::Pages, note, page.without_urls());
+    return page;
 }
 
-std::vector<Link> Index::remote_links(const std::string& project) {
+const Page& Index::page(const std::string& project) {
     {
         const std::lock_guard lock(mutex_);
         if (pages_.contains(project)) return pages_.at(project);
     }
-    auto links = fetch_links(project);
+    auto page = fetch_page(project);
     const std::lock_guard lock(mutex_);
-    return pages_[project] = std::move(links);
+    return pages_.emplace(project, std::move(page)).first->second;
 }
 
-std::vector<Link> Index::links(const std::string& project) {
-    auto links = local_.wheels(project);
-    for (auto& link : remote_links(project)) links.push_back(std::move(link));
-    return links;
+void Index::each_wheel(const std::string& project, const std::function<void(const Link&)>& visit) {
+    for (const auto& link : local_.wheels(project)) visit(link);
+    page(project).each_wheel(project, visit);
 }
 
 std::optional<Link> Index::best(const WheelQuery& query) {
-    const bool exact =
-        std::any_of(query.specifiers.begin(), query.specifiers.end(), [](const auto& each) { return each.is_exact(); });
-    if (auto here = best_of(local_.wheels(query.project), query); here && exact) return here;
-    return best_of(links(query.project), query);
+    std::optional<Link> best;
+    for (const auto& link : local_.wheels(query.project)) consider(link, query, best);
+    if (best && std::any_of(query.specifiers.begin(), query.specifiers.end(), std::mem_fn(&Specifier::is_exact)))
+        return best;
+    page(query.project).each_wheel(query.project, [&](const Link& link) { consider(link, query, best); });
+    return best;
 }
 
 Error Index::missing(const WheelQuery& query) {
     std::set<Version> versions;
-    for (const auto& link : links(query.project)) {
+    each_wheel(query.project, [&](const Link& link) {
         if (runs_on(link, query.target) && !link.yanked) versions.insert(link.name.version);
-    }
+    });
     Strings wanted;
     for (const auto& specifier : query.specifiers) {
         if (!contains(wanted, specifier.str())) wanted.push_back(specifier.str());
@@ -184,6 +184,12 @@ Pin Index::pin(const Link& link) {
         client_.reporter().warning(
             fmt::format("{} was yanked: {}", link.file, link.yanked->empty() ? "no reason given" : *link.yanked));
     if (!link.local.empty()) {
+        // A wheel past a limit is refused before all of it is read.
+        with_context(link.local.string(), [&] {
+            File file(link.local);
+            check_package_size(file.size());
+            const Zip directory(file);
+        });
         const auto found = hash_file(link.local);
         return {link.file, found.digest, found.size};
     }
@@ -195,8 +201,8 @@ Pin Index::pin(const Link& link) {
 }
 
 Remote Index::remote(const Link& link) {
-    if (!link.url) throw Error("{} is not in {}", link.file, describe());
-    return {[this, url = *link.url](http::Request wanted) { return client_.send(request(url, std::move(wanted))); },
+    if (!link.page) throw Error("{} is not in {}", link.file, describe());
+    return {[this, url = link.url()](http::Request wanted) { return client_.send(request(url, std::move(wanted))); },
             [this](const http::Response& response) { return refusal(response); }};
 }
 
@@ -207,14 +213,15 @@ Link Index::link(const Pin& pin) {
 
 Link Index::remote_link(const Pin& pin) {
     const auto name = WheelName::parse(pin.file);
-    for (const auto& link : remote_links(name.project)) {
-        if (link.file != pin.file) continue;
-        if (link.sha256 && link.sha256 != pin.sha256) {
-            throw Error("{} has the wrong hash in {}: {} is pinned, but it lists {}", pin.file, describe(),
-                        pin.sha256.str(), link.sha256->str());
-        }
-        return link;
+    std::optional<Link> found;
+    page(name.project).each_wheel(name.project, [&](const Link& link) {
+        if (link.file == pin.file && !found) found = link;
+    });
+    if (found && found->sha256 && found->sha256 != pin.sha256) {
+        throw Error("{} has the wrong hash in {}: {} is pinned, but it lists {}", pin.file, describe(),
+                    pin.sha256.str(), found->sha256->str());
     }
+    if (found) return *found;
     auto error = Error("{} is not in {}", pin.file, describe());
     if (const std::lock_guard lock(mutex_); absent_.contains(name.project)) {
         throw std::move(error).hint("the index answered {} for the project; check its URL and credentials",
@@ -229,49 +236,57 @@ std::unique_ptr<Package> Index::open(const Pin& pin) {
     return store_.open(pin, [this, pin] { return locate(pin); });
 }
 
-// The PEP 658 file, else ranges, else the whole wheel.
-std::string Index::fetch_metadata(const Link& link) {
-    if (link.url && link.has_metadata) {
-        const auto [path, query] = split_once(link.url->wire(), "?");
-        const auto reply = client_.fetch(request(
-            link.url->resolve(path + ".metadata" + (query.empty() ? "" : "?" + query)), {.limit = max_metadata_size}));
-        // A proxy's login or maintenance page would read as a project that needs nothing.
-        if (reply.ok() && normalise_name(join(metadata_field(reply.body, "Name"))) == link.name.project)
-            return reply.body;
-    }
-    if (link.url && !(link.sha256 && store_.has(*link.sha256))) {
-        auto size = link.size;
-        if (size == 0) {
-            const auto head = client_.fetch(request(*link.url, {.method = "HEAD"}));
-            size = head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
-        }
-        try {
-            const auto get = [&](http::Request wanted) { return client_.fetch(request(*link.url, std::move(wanted))); };
-            RangedFile file({get}, size);
-            if (size > 0) return with_context(link.file, [&] { return Zip(file).metadata(); });
-        } catch (const RangedFile::Unsupported&) {
-            client_.reporter().detail("the index serves no ranges, so " + link.file +
-                                      " is downloaded for its metadata");
-        }
-    }
-    std::string metadata;
-    mending_cache([&] {
-        const auto package = open(pin(link));
-        package->use([&] { metadata = Zip(*package).metadata(); });
-    });
-    return metadata;
+std::optional<std::string> Index::metadata_file(const Link& link) {
+    if (!link.page || !link.has_metadata) return std::nullopt;
+    const auto [path, query] = split_once(link.href, "?");
+    const auto url = link.page->resolve(path + ".metadata" + (query.empty() ? "" : "?" + query));
+    auto reply = client_.fetch(request(url, {.limit = max_metadata_size}));
+    if (reply.ok() && is_metadata_of(link, reply.body)) return std::move(reply.body);
+    client_.reporter().detail(url.safe() + " is not the whole metadata of its wheel, so the wheel is read");
+    return std::nullopt;
 }
 
+// The zip's CRC checks it.
+std::optional<std::string> Index::metadata_by_ranges(const Link& link) {
+    if (!link.page || (link.sha256 && store_.has(*link.sha256))) return std::nullopt;
+    auto size = link.size;
+    if (size == 0) {
+        const auto head = client_.fetch(request(link.url(), {.method = "HEAD"}));
+        size = head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
+    }
+    try {
+        const auto get = [&](http::Request wanted) { return client_.fetch(request(link.url(), std::move(wanted))); };
+        RangedFile file({get}, size);
+        return Zip(file).metadata();
+    } catch (const Error& error) {
+        if (error.ends_everything()) throw;
+        client_.reporter().detail(fmt::format("{} is downloaded for its metadata: {}", link.file, error.what()));
+        return std::nullopt;
+    }
+}
+
+// The PEP 658 file, else ranges, else the whole wheel.
 std::string Index::metadata(const Link& link) {
     if (!link.local.empty()) {
         File file(link.local);
         return with_context(link.file, [&] { return Zip(file).metadata(); });
     }
-    const auto note = link.sha256 ? link.sha256->hex() : Digest::of(settings().url + link.file).hex();
-    if (auto kept = store_.load("metadata", note)) return *kept;
-    auto metadata = fetch_metadata(link);
-    store_.save("metadata", note, metadata);
-    return metadata;
+    const auto note = (link.sha256 ? link.sha256->hex() : Digest::of(settings().url + link.file).hex()) + ".txt";
+    if (auto kept = store_.load(Note::Metadata, note)) return *kept;
+    if (auto kept = client_.options().offline ? store_.load(Note::Pages, note) : std::nullopt) return *kept;
+
+    auto metadata = metadata_file(link);
+    // What no hash ties to this wheel serves only --offline, as a page does.
+    const bool is_proven = link.sha256 && (!metadata || link.metadata_sha256);
+    if (!metadata) metadata = metadata_by_ranges(link);
+    if (!metadata) {
+        refetching_damaged([&] {
+            const auto package = open(pin(link));
+            package->use([&] { metadata = Zip(*package).metadata(); });
+        });
+    }
+    store_.save(is_proven ? Note::Metadata : Note::Pages, note, *metadata);
+    return *metadata;
 }
 
 }  // namespace cudalayer

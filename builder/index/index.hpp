@@ -17,11 +17,10 @@ struct WheelQuery {
 // Wheels from the cache, the --find-links folders and a simple index, in that order. Any thread may use it.
 class Index : Immovable {
 public:
-    Index(std::string named_url, const LocalFiles& local, Store& store, http::Client& client)
+    Index(Sourced named_url, const LocalFiles& local, Store& store, http::Client& client)
         : named_url_(std::move(named_url)), local_(local), store_(store), client_(client) {}
 
-    // Empty for a project that is nowhere.
-    std::vector<Link> links(const std::string& project);
+    void each_wheel(const std::string& project, const std::function<void(const Link&)>& visit);
     // The newest version that will do. Of its files, the latest build, then the oldest glibc, then the first by name.
     // A yanked file or a pre-release is taken only where it is asked for.
     std::optional<Link> best(const WheelQuery& query);
@@ -31,7 +30,7 @@ public:
     std::string metadata(const Link& link);
 
     // True where the user chose the index for this run.
-    bool is_named() const { return !named_url_.empty(); }
+    bool is_named() const { return !named_url_.value.empty(); }
     // True where open() needs no server.
     bool is_here(const Pin& pin) const { return store_.has(pin.sha256) || local_.find(pin); }
     // Throws where the index lacks the file or lists another hash for it.
@@ -43,21 +42,22 @@ public:
 private:
     const IndexSettings& settings();
     std::string describe();
-    std::vector<Link> remote_links(const std::string& project);
-    std::vector<Link> fetch_links(const std::string& project);
+    const Page& page(const std::string& project);
+    Page fetch_page(const std::string& project);
     http::Request request(const http::Url& url, http::Request wanted = {});
     Error refusal(const http::Response& response);
     Link remote_link(const Pin& pin);
     Remote remote(const Link& link);
-    std::string fetch_metadata(const Link& link);
+    std::optional<std::string> metadata_file(const Link& link);
+    std::optional<std::string> metadata_by_ranges(const Link& link);
 
-    std::string named_url_;
+    Sourced named_url_;
     const LocalFiles& local_;
     Store& store_;
     http::Client& client_;
     std::mutex mutex_;
     std::optional<IndexSettings> settings_;
-    std::map<std::string, std::vector<Link>> pages_;
+    std::map<std::string, Page> pages_;
     std::map<std::string, long> absent_;  // by project, the status that stood for "none"
 };
 

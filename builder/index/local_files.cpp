@@ -2,42 +2,41 @@
 
 namespace cudalayer {
 
-LocalFiles::LocalFiles(const Strings& folders) {
-    for (const auto& folder : folders) {
-        if (contains(folder, "://"))
-            throw Error("--find-links takes a folder, not a URL").hint("use --index-url for a server").usage();
-        if (!fs::is_directory(folder)) throw Error("--find-links {} is not a folder", folder).usage();
+LocalFiles::LocalFiles(const std::vector<Sourced>& folders) {
+    for (const auto& [typed, source] : folders) {
+        if (contains(typed, "://"))
+            throw Error("{} takes a folder, not a URL", source).hint("use --index-url for a server").usage();
+        const auto folder = typed_path(typed);
+        if (!fs::is_directory(folder)) throw Error("{} {} is not a folder", source, typed).usage();
         for (const auto& entry : fs::directory_iterator(folder)) {
-            if (entry.is_regular_file()) files_.push_back(entry.path());
+            if (!entry.is_regular_file()) continue;
+            if (entry.path().extension() == ".deb") debs_.push_back(entry.path());
+            if (const auto name = WheelName::try_parse(entry.path().filename().string()))
+                wheels_.emplace(name->project, entry.path());
         }
     }
 }
 
 std::vector<Link> LocalFiles::wheels(const std::string& project) const {
     std::vector<Link> links;
-    for (const auto& path : files_) {
-        const auto name = WheelName::try_parse(path.filename().string());
-        if (name && name->project == project) links.push_back({.file = path.filename(), .name = *name, .local = path});
+    for (auto [at, end] = wheels_.equal_range(project); at != end; ++at) {
+        const auto file = at->second.filename().string();
+        links.push_back({.file = file, .name = WheelName::parse(file), .local = at->second});
     }
     return links;
 }
 
 std::optional<fs::path> LocalFiles::find(const Pin& pin) const {
-    for (const auto& path : files_) {
-        if (path.extension() != ".deb"
-                ? path.filename() == pin.file
-                : pin.file.ends_with(".deb") && (pin.size == 0 || fs::file_size(path) == pin.size) &&
-                      hash_file(path).digest == pin.sha256) {
-            return path;
+    if (const auto name = WheelName::try_parse(pin.file)) {
+        for (const auto& link : wheels(name->project)) {
+            if (link.file == pin.file) return link.local;
         }
+        return std::nullopt;
+    }
+    for (const auto& path : debs_) {
+        if ((pin.size == 0 || fs::file_size(path) == pin.size) && hash_file(path).digest == pin.sha256) return path;
     }
     return std::nullopt;
-}
-
-BlobId hash_file(const fs::path& path) {
-    HashSink hash;
-    File(path).copy_all(hash);
-    return hash.finish();
 }
 
 }  // namespace cudalayer

@@ -8,16 +8,15 @@ namespace cudalayer {
 // The files in the --find-links folders.
 class LocalFiles {
 public:
-    explicit LocalFiles(const Strings& folders);
+    explicit LocalFiles(const std::vector<Sourced>& folders);
 
     std::vector<Link> wheels(const std::string& project) const;
     // A wheel is found by its name. A .deb is found by its hash, since `apt-get download` renames some.
     std::optional<fs::path> find(const Pin& pin) const;
 
 private:
-    std::vector<fs::path> files_;
+    std::multimap<std::string, fs::path> wheels_;  // by project
+    std::vector<fs::path> debs_;
 };
-
-BlobId hash_file(const fs::path& path);
 
 }  // namespace cudalayer

@@ -16,15 +16,33 @@ struct Link {
     std::string requires_python;
     std::optional<std::string> yanked;  // the reason
     bool has_metadata = false;          // as a PEP 658 file
-    std::optional<http::Url> url;
+    std::optional<Digest> metadata_sha256;
+    std::shared_ptr<const http::Url> page;  // what `href` is relative to; null where no server offers it
+    std::string href;
     fs::path local;
+
+    http::Url url() const { return page->resolve(href); }
 };
 
-// The wheels on a project's page, which is PEP 691 JSON or PEP 503 HTML by its Content-Type.
-std::vector<Link> parse_page(const http::Response& page);
+// A project's page on an index. It may list hundreds of thousands of files, so each is held as one line of text.
+class Page {
+public:
+    Page() = default;
+    // Takes PEP 691 JSON or PEP 503 HTML, by its Content-Type, and refuses a reply that is neither.
+    // A malformed link is passed over with a warning.
+    Page(const http::Response& reply, Reporter& reporter);
 
-// A JSON page of these links without their URLs, for the cache.
-std::string page_without_urls(const std::vector<Link>& links);
+    // For the cache: without the URLs, which may be signed.
+    std::string without_urls() const;
+    static Page from_cache(std::string lines);
+
+    void each_wheel(const std::string& project, const std::function<void(const Link&)>& visit) const;
+
+private:
+    std::string lines_;
+    std::shared_ptr<const http::Url> base_;
+};
+
 constexpr auto json_page_type = "application/vnd.pypi.simple.v1+json";
 
 }  // namespace cudalayer

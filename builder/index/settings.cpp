@@ -4,13 +4,10 @@
 
 #include "build_info.hpp"
 #include "layers/os/file.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 namespace {
-
-struct Setting {
-    std::string value, source;
-};
 
 // Later files win, as in pip.
 std::vector<fs::path> pip_config_files() {
@@ -33,12 +30,12 @@ std::vector<fs::path> pip_config_files() {
 }
 
 // By "section.key".
-std::map<std::string, Setting> pip_config() {
-    std::map<std::string, Setting> settings;
+std::map<std::string, Sourced> pip_config() {
+    std::map<std::string, Sourced> settings;
     for (const auto& file : pip_config_files()) {
         if (!is_readable_file(file)) continue;
         std::string section;
-        Setting* open = nullptr;  // a key whose value stands on the next line
+        Sourced* open = nullptr;  // a key whose value stands on the next line
         for (const auto& line : split(read_text(file, 1'000'000), "\n")) {
             if (line[0] == '#' || line[0] == ';') continue;
             const auto end = line.find_first_of("=:");
@@ -56,18 +53,17 @@ std::map<std::string, Setting> pip_config() {
     return settings;
 }
 
-Setting first_set(const std::vector<Setting>& settings) {
+Sourced first_set(const std::vector<Sourced>& settings) {
     const auto found =
-        std::find_if(settings.begin(), settings.end(), [](const Setting& each) { return !trim(each.value).empty(); });
-    return found != settings.end() ? *found : Setting();
+        std::find_if(settings.begin(), settings.end(), [](const Sourced& each) { return !trim(each.value).empty(); });
+    return found != settings.end() ? *found : Sourced();
 }
 
 }  // namespace
 
-IndexSettings find_index_settings(const std::string& named) {
+IndexSettings find_index_settings(const Sourced& named) {
     auto config = pip_config();
-    const auto variable = [](const std::string& name) { return Setting{environment(name), name}; };
-    const auto index = first_set({{named, "--index-url"},
+    const auto index = first_set({named,
                                   variable("UV_DEFAULT_INDEX"),
                                   variable("UV_INDEX_URL"),
                                   variable("PIP_INDEX_URL"),
@@ -79,7 +75,7 @@ IndexSettings find_index_settings(const std::string& named) {
     IndexSettings settings{is_word(name, "-_.") && !url.empty() ? url : index.value, index.source};
     const auto bundle = first_set({variable("PIP_CERT"), config["install.cert"], config["global.cert"],
                                    variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE")});
-    if (!bundle.value.empty() && !fs::is_directory(bundle.value)) settings.authorities.push_back(bundle.value);
+    if (!bundle.value.empty() && !fs::is_directory(bundle.value)) settings.authorities.push_back(bundle);
     return settings;
 }
 

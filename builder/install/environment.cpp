@@ -1,6 +1,7 @@
 #include "builder/install/environment.hpp"
 
 #include "layers/base/json.hpp"
+#include "layers/os/system.hpp"
 #include "layers/rootfs/glue.hpp"
 
 namespace cudalayer {

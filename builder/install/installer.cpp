@@ -20,6 +20,8 @@ struct Part {
     Digest wheel;
     LayerRecord record;
     Fingerprints files;
+    Strings exclude;
+    bool driver_stub = false;
 };
 using Receipt = std::map<std::string, Part>;
 
@@ -30,6 +32,10 @@ Receipt read_receipt(const fs::path& prefix) {
                          Receipt receipt;
                          for (const auto& [name, part] : json.items()) {
                              receipt[name] = {part.at("wheel"), part.at("record"), part.at("files")};
+                             // Receipts of 0.1.0 name no recipe, and had these.
+                             const Strings alt_twins = {"*.alt.so*", "*.alt.dll"};
+                             receipt[name].exclude = part.value("exclude", name == "nvrtc" ? alt_twins : Strings());
+                             receipt[name].driver_stub = part.value("driver_stub", name == "stubs");
                              for (const auto& file : receipt[name].files) {
                                  if (file.first.starts_with('/') || contains(split(file.first, "/"), ".."))
                                      throw Error("'{}' escapes the folder", file.first);
@@ -42,7 +48,11 @@ Receipt read_receipt(const fs::path& prefix) {
 std::string receipt_text(const Receipt& receipt) {
     Json json;
     for (const auto& [name, part] : receipt)
-        json[name] = {{"wheel", part.wheel}, {"record", part.record}, {"files", part.files}};
+        json[name] = {{"wheel", part.wheel},
+                      {"record", part.record},
+                      {"files", part.files},
+                      {"exclude", part.exclude},
+                      {"driver_stub", part.driver_stub}};
     return pretty(json);
 }
 
@@ -97,6 +107,8 @@ Part unpack(Services& services, const LockedLayer& layer, const FolderTransactio
         part = blank_part(describe_wheel(zip, layout).record);
         part.wheel = layer.wheel.sha256;
         part.files = std::move(files);
+        part.exclude = layer.recipe.exclude;
+        part.driver_stub = layer.recipe.driver_stub;
     });
     services.reporter.finished(layer.label());
     return part;
@@ -180,6 +192,7 @@ void apply(FolderTransaction& transaction, const fs::path& prefix, const Receipt
 }  // namespace
 
 Contents read_contents(const fs::path& prefix) {
+    FolderTransaction::settle(prefix);
     if (!fs::exists(prefix / Contents::file)) {
         throw Error("{} holds no CUDA from cudalayer", prefix.string())
             .hint("name the folder with --prefix; `cudalayer install` makes one")
@@ -211,7 +224,8 @@ Installed install(Services& services, const Request& request, const fs::path& pr
     for (const auto& layer : locked.layers) {
         const auto& name = layer.recipe.component;
         auto& part = after[name] = before.contains(name) ? before.at(name) : Part();
-        if (part.wheel == layer.wheel.sha256 && is_in_place(part, prefix, services.reporter)) {
+        const bool same_recipe = part.exclude == layer.recipe.exclude && part.driver_stub == layer.recipe.driver_stub;
+        if (part.wheel == layer.wheel.sha256 && same_recipe && is_in_place(part, prefix, services.reporter)) {
             result.unchanged.insert(name);
             continue;
         }
@@ -221,7 +235,8 @@ Installed install(Services& services, const Request& request, const fs::path& pr
     std::stable_sort(work.begin(), work.end(),
                      [](const auto* a, const auto* b) { return a->wheel.size > b->wheel.size; });
     parallel_for(work.size(), services.jobs, [&](std::size_t i) {
-        after.at(work[i]->recipe.component) = mending_cache([&] { return unpack(services, *work[i], transaction); });
+        after.at(work[i]->recipe.component) =
+            refetching_damaged([&] { return unpack(services, *work[i], transaction); });
     });
 
     PathOwners owners;

@@ -1,7 +1,5 @@
 #include "builder/install/transaction.hpp"
 
-#include <unistd.h>
-
 #include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
 #include "layers/pack/tar.hpp"
@@ -11,6 +9,16 @@ namespace {
 
 constexpr std::uint64_t max_journal_size = 256'000'000;
 
+constexpr auto work_folder = ".cudalayer-install";
+
+bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+// Tells a staged file from one that a user wrote in its place after the install was killed.
+std::string stamp_of(const fs::path& path) {
+    if (fs::is_symlink(path)) return Digest::of(fs::read_symlink(path).string()).brief();
+    return fs::is_regular_file(path) ? std::to_string(fs::last_write_time(path).time_since_epoch().count()) : "none";
+}
+
 void move(const fs::path& from, const fs::path& to) {
     fs::create_directories(to.parent_path());
     fs::rename(from, to);
@@ -19,14 +27,29 @@ void move(const fs::path& from, const fs::path& to) {
 }  // namespace
 
 FolderTransaction::FolderTransaction(const fs::path& folder)
-    : folder_(folder), work_(folder / ".cudalayer-install"), created_(fs::create_directories(folder)), lock_(folder) {
+    : folder_(link_target(folder)), work_(folder_ / work_folder), lock_(folder_, [this] { create_folder(); }) {
     roll_back();
+}
+
+void FolderTransaction::create_folder() {
+    for (auto missing = folder_; !fs::exists(missing); missing = missing.parent_path()) created_.push_back(missing);
+    fs::create_directories(folder_);
+}
+
+void FolderTransaction::settle(const fs::path& folder) {
+    std::error_code absent;
+    if (!fs::exists(folder / work_folder / "journal", absent)) return;
+    if (!is_writable_folder(folder)) {
+        throw Error("an install in {} is under way or was killed, so its files may be missing", folder.string())
+            .hint("its owner's next `cudalayer install` mends it");
+    }
+    const FolderTransaction undone(folder);
 }
 
 FolderTransaction::~FolderTransaction() {
     try {
         roll_back();
-        if (created_) ::rmdir(folder_.c_str());
+        for (const auto& folder : created_) remove_if_empty(folder);
     } catch (const std::exception&) {
         return;  // the journal stays, so the next install tries again
     }
@@ -40,7 +63,9 @@ fs::path FolderTransaction::stage(const std::string& path) const {
 
 void FolderTransaction::commit(const Strings& removed, const Strings& added) {
     fs::create_directories(work_);
-    write_file(work_ / "journal", join(added, "\n"));
+    std::string journal;
+    for (const auto& path : added) journal += fmt::format("{}\t{}\n", path, stamp_of(work_ / "new" / path));
+    write_file(work_ / "journal", journal);
     for (const auto& path : removed) move(folder_ / path, work_ / "old" / path);
     drop_empty_folders(removed);
     for (const auto& path : added) {
@@ -53,16 +78,20 @@ void FolderTransaction::commit(const Strings& removed, const Strings& added) {
 // Each step can be repeated, since this too may be killed.
 void FolderTransaction::roll_back() const {
     if (fs::exists(work_ / "journal")) {
-        const auto added = split(read_file(work_ / "journal", max_journal_size), "\n");
-        for (const auto& path : added) {
-            const bool moved = !fs::exists(fs::symlink_status(work_ / "new" / path));
-            if (moved && fs::exists(fs::symlink_status(folder_ / path))) move(folder_ / path, work_ / "new" / path);
+        Strings added;
+        for (const auto& line : split(read_file(work_ / "journal", max_journal_size), "\n")) {
+            const auto [path, stamp] = split_once(line, "\t");
+            added.push_back(path);
+            const bool moved = !is_present(work_ / "new" / path) && is_present(folder_ / path);
+            if (moved && (stamp.empty() || stamp == stamp_of(folder_ / path)))
+                move(folder_ / path, work_ / "new" / path);
         }
         drop_empty_folders(added);
         std::error_code none;
         for (const auto& entry : fs::recursive_directory_iterator(work_ / "old", none)) {
             const auto path = entry.path().lexically_relative(work_ / "old");
-            if (!fs::is_directory(entry.symlink_status())) move(entry.path(), folder_ / path);
+            if (!fs::is_directory(entry.symlink_status()) && !is_present(folder_ / path))
+                move(entry.path(), folder_ / path);
         }
         fs::remove(work_ / "journal");
     }
@@ -72,7 +101,7 @@ void FolderTransaction::roll_back() const {
 void FolderTransaction::drop_empty_folders(const Strings& paths) const {
     for (const auto& path : paths) {
         auto folder = parent_of(path);
-        while (!folder.empty() && ::rmdir((folder_ / folder).c_str()) == 0) folder = parent_of(folder);
+        while (!folder.empty() && remove_if_empty(folder_ / folder)) folder = parent_of(folder);
     }
 }
 

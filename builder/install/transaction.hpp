@@ -1,7 +1,7 @@
 #pragma once
 
 #include "layers/base/text.hpp"
-#include "layers/os/file.hpp"
+#include "layers/os/staging.hpp"
 
 namespace cudalayer {
 
@@ -13,18 +13,22 @@ public:
     // Undoes all, unless commit() returned.
     ~FolderTransaction();
 
+    // Waits for a commit that is under way in `folder`, and undoes one that was killed.
+    static void settle(const fs::path& folder);
+
     // Where to write the file that is to be `path`. Its folder exists.
     fs::path stage(const std::string& path) const;
     // Takes `removed` away and moves the staged files `added` in. A path that is replaced stands in both.
     void commit(const Strings& removed, const Strings& added);
 
 private:
+    void create_folder();
     void roll_back() const;
     void drop_empty_folders(const Strings& paths) const;
 
     fs::path folder_;
     fs::path work_;
-    bool created_;
+    std::vector<fs::path> created_;  // the deepest first
     FileLock lock_;
 };
 

@@ -55,12 +55,12 @@ void Delivery::send(Blob& blob) {
     const bool was_known = blob.id.has_value();
     for (auto* destination : blob.missing) {
         if (!was_known && blob.id && destination->has(*blob.id)) continue;
-        blob.id = mending_cache([&] { return destination->put(blob.id, watched); });
+        blob.id = refetching_damaged([&] { return destination->put(blob.id, watched); });
         blob.outcome = destination->verb();
     }
     if (!blob.id) {
         NullSink nowhere;
-        blob.id = mending_cache([&] { return watched(nowhere); });
+        blob.id = refetching_damaged([&] { return watched(nowhere); });
     }
     services_.reporter.finished(blob.label);
 }

@@ -32,7 +32,7 @@ Stack::Stack(Services& services, const LockedImage& image, LockedPlatform& locke
     }
     for (std::size_t i = 0; i < locked.layers.size(); ++i) add_component(i, repack);
     if (image.platforms.size() == 1) return;
-    for (auto& blob : blobs_) blob.label += " " + locked.platform.arch;
+    for (auto& blob : blobs_) blob.label += " " + locked.platform.cpu();
 }
 
 void Stack::add_minimal_base(bool repack) {
@@ -44,8 +44,9 @@ void Stack::add_minimal_base(bool repack) {
     // They are small, so they are fetched at once: a mirror that lacks one shows before any large download.
     blob.locate = [this, spec = services_.catalogue.minimal(platform())] {
         const auto& pins = locked_.base.packages;
-        parallel_for(pins.size(), services_.jobs,
-                     [&](std::size_t i) { mending_cache([&] { services_.debian.open(pins[i], spec)->use([] {}); }); });
+        parallel_for(pins.size(), services_.jobs, [&](std::size_t i) {
+            refetching_damaged([&] { services_.debian.open(pins[i], spec)->use([] {}); });
+        });
     };
     if (!locked_.base.record || repack) return;
     blob.id = locked_.base.record->blob;
@@ -57,7 +58,7 @@ BlobId Stack::make_minimal_base(Sink& out) {
     const auto spec = services_.catalogue.minimal(platform());
     MinimalBase minimal;
     for (const auto& pin : base.packages) {
-        mending_cache([&] {
+        refetching_damaged([&] {
             const auto package = services_.debian.open(pin, spec);
             package->use([&] {
                 package->confirm();
@@ -146,6 +147,9 @@ void Stack::add_config() {
     const auto& base = locked_.base;
     check_base_suits(services_.catalogue, image_.request.base, locked_);
     const auto contents = contents_of(image_, locked_);
+    if (base.facts) report_base_hazards(*base.facts, image_.request.config.env, services_.reporter);
+    if (!image_.request.deps)
+        services_.reporter.notice("with --no-deps, a library may lack one that it needs; `verify` tells");
     StringSink bytes;
     const auto record = pack_tree(config_layer(contents, base.facts ? &*base.facts : nullptr), bytes);
 
@@ -155,7 +159,7 @@ void Stack::add_config() {
         layers.push_back({component.record.diff_id, component.name + " " + component.version()});
     layers.push_back({record.diff_id, std::string(config_note) + contents.cuda.str()});
     const std::string own_config = base.record ? R"({"config": {"Cmd": ["/bin/sh"]}})" : "{}";
-    const auto suffix = image_.platforms.size() > 1 ? " " + platform().arch : "";
+    const auto suffix = image_.platforms.size() > 1 ? " " + platform().cpu() : "";
     blobs_.push_back(Blob::of("config layer" + suffix, std::move(bytes.text)));
     blobs_.push_back(
         Blob::of("config" + suffix, image_config(base_ ? base_->config : own_config, contents, layers, locked_.created,

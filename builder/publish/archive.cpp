@@ -1,8 +1,9 @@
 #include "builder/publish/destination.hpp"
-#include "builder/source/source.hpp"
 #include "layers/base/json.hpp"
 #include "layers/oci/layout.hpp"
 #include "layers/os/process.hpp"
+#include "layers/os/staging.hpp"
+#include "layers/rootfs/archive_reader.hpp"
 
 namespace cudalayer {
 namespace {
@@ -16,7 +17,7 @@ public:
     bool has(const BlobId& /*id*/) override { return false; }
 
     BlobId put(const std::optional<BlobId>& /*id*/, const Producer& produce) override {
-        auto file = std::make_unique<File>(spool_, File::Mode::Spool);
+        auto file = nameless_file(spool_);
         auto id = produce(*file);
         const std::lock_guard lock(mutex_);
         blobs_[id.digest] = std::move(file);
@@ -58,47 +59,63 @@ private:
     Names names_;
     fs::path spool_;
     std::mutex mutex_;
-    std::map<Digest, std::unique_ptr<File>> blobs_;
+    std::map<Digest, std::shared_ptr<File>> blobs_;
 };
+
+// True only for a tar as Archive writes it, with nothing added: each of its headers is ours, byte for byte.
+bool is_our_archive(const fs::path& path) try {
+    File file(path);
+    ArchiveReader reader(file);
+    std::uint64_t end = 0;
+    std::size_t count = 0;
+    const Strings first_names = {layout::marker_file, layout::index_file, layout::docker_file, "blobs",
+                                 layout::blob_folder};
+    for (; const auto entry = reader.next(); ++count) {
+        const auto expected =
+            count < first_names.size() ? first_names[count] : layout::blob_path(Digest::parse(name_of(entry->path)));
+        const auto header =
+            tar_header(expected, entry->node.kind == Node::Kind::Folder ? Node::folder() : Node(), entry->size);
+        if (file.read(end, header.size()) != header) return false;
+        end += header.size() + entry->size + tar_padding(entry->size).size();
+    }
+    return count > first_names.size() && end + tar_end_size == file.size();
+} catch (const Error& error) {
+    if (error.ends_everything()) throw;
+    return false;
+}
 
 class ArchiveFile final : public Archive {
 public:
-    ArchiveFile(const fs::path& file, const Names& names, Store& store)
-        : Archive(names, file.parent_path()), file_(file), store_(store) {}
+    ArchiveFile(const fs::path& file, const Names& names)
+        : Archive(names, link_target(file).parent_path()), file_(file) {}
 
     void check() override {
-        if (fs::exists(file_) && !is_replaceable()) {
-            throw Error("{} exists and is not an image archive", file_.string())
-                .hint("choose another name, or remove it")
-                .usage();
-        }
-        fs::create_directories(file_.parent_path());
-        const StagingFolder writable(file_.parent_path());
+        check_replaceable();
+        const auto folder = link_target(file_).parent_path();
+        fs::create_directories(folder);
+        const Replacement writable(file_);
     }
 
-    void stage(const Image& image) override {
-        staging_ = std::make_unique<StagingFolder>(file_.parent_path());
-        File file(staging_->path() / "image", File::Mode::Create);
-        write(image, file);
+    void stage(const Image& image) override { write(image, staged_.emplace(file_)); }
+
+    void commit() override {
+        check_replaceable();  // someone may have put a file there meanwhile
+        staged_->commit();
     }
 
-    void commit() override { fs::rename(staging_->path() / "image", file_); }
     std::string verb() const override { return "written"; }
 
 private:
-    bool is_replaceable() const {
-        try {
-            return fs::is_regular_file(file_) &&
-                   (fs::is_empty(file_) || open_local_source({ImageName::Kind::Archive, file_}, store_));
-        } catch (const Error&) {
-            check_cancelled();
-            return false;
-        }
+    void check_replaceable() const {
+        if (!fs::exists(file_) || (fs::is_regular_file(file_) && (fs::is_empty(file_) || is_our_archive(file_))))
+            return;
+        throw Error("{} exists and is not an archive that cudalayer wrote", file_.string())
+            .hint("choose another name, or remove it")
+            .usage();
     }
 
     fs::path file_;
-    Store& store_;
-    std::unique_ptr<StagingFolder> staging_;
+    std::optional<Replacement> staged_;
 };
 
 class Engine final : public Archive {
@@ -114,7 +131,7 @@ public:
                 program_ = program;
                 return;
             } catch (const Error& error) {
-                check_cancelled();
+                if (error.ends_everything()) throw;
                 failures.emplace_back(error.what());
             }
         }
@@ -145,7 +162,9 @@ public:
 
 private:
     static void succeed(const std::string& command, const Process::Result& result) {
-        if (!result.ok) throw Error("`{}` failed: {}", command, join(split(result.errors.substr(0, 1000), "\n"), " "));
+        const auto said = join(split(result.errors.substr(0, 1000), "\n"), " ");
+        if (!result.ok) throw Error("`{}` failed: {}", command, said);
+        if (!result.took_all_input) throw Error("`{}` ended before it had the whole image. {}", command, said);
     }
 
     std::string program_;
@@ -154,8 +173,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Destination> archive_destination(const fs::path& file, const Names& names, Store& store) {
-    return std::make_unique<ArchiveFile>(full_path(file), names, store);
+std::unique_ptr<Destination> archive_destination(const fs::path& file, const Names& names) {
+    return std::make_unique<ArchiveFile>(fs::absolute(file), names);
 }
 
 std::unique_ptr<Destination> engine_destination(const std::string& engine, const Names& names, Store& store) {

@@ -33,8 +33,8 @@ using Names = std::vector<Reference>;
 std::unique_ptr<Destination> registry_destination(const Names& names, Store& store, http::Client& client);
 // Keeps the layout's other images, and refuses a folder that holds anything else.
 std::unique_ptr<Destination> layout_destination(const fs::path& folder, const Names& names);
-// Replaces a file only if that is an image too.
-std::unique_ptr<Destination> archive_destination(const fs::path& file, const Names& names, Store& store);
+// Replaces a file only if that is an archive of ours.
+std::unique_ptr<Destination> archive_destination(const fs::path& file, const Names& names);
 // `engine` is a program such as docker; where it is empty, the first of docker and podman that answers.
 std::unique_ptr<Destination> engine_destination(const std::string& engine, const Names& names, Store& store);
 

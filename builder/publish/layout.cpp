@@ -1,32 +1,31 @@
 #include "layers/oci/layout.hpp"
 
-#include "builder/index/local_files.hpp"
 #include "builder/publish/destination.hpp"
 #include "layers/base/json.hpp"
+#include "layers/os/staging.hpp"
 
 namespace cudalayer {
 namespace {
 
 class LayoutDestination final : public Destination {
 public:
-    LayoutDestination(const fs::path& folder, Names names) : folder_(full_path(folder)), names_(std::move(names)) {}
+    LayoutDestination(const fs::path& folder, Names names) : folder_(link_target(folder)), names_(std::move(names)) {}
 
     void check() override {
         if (staging_) return;
-        if (fs::exists(folder_) && !fs::exists(folder_ / layout::marker_file) && !is_blank()) {
-            throw Error("{} holds something that is not an OCI layout", folder_.string())
-                .hint("choose a new folder, or a file name that ends in .tar")
-                .usage();
-        }
+        check_is_layout();
         read_index();
         fs::create_directories(folder_.parent_path());
+        // A first build stages beside the folder, and later ones inside it.
+        remove_abandoned(folder_.parent_path());
+        remove_abandoned(folder_);
         staging_.emplace(fs::exists(folder_) ? folder_ : folder_.parent_path());
         fs::create_directories(staging_->path() / layout::blob_folder);
     }
 
     bool has(const BlobId& id) override {
         const auto path = folder_ / layout::blob_path(id.digest);
-        return fs::exists(path) && hash_file(path) == id;
+        return is_readable_file(path) && fs::file_size(path) == id.size && hash_file(path) == id;
     }
 
     BlobId put(const std::optional<BlobId>& /*id*/, const Producer& produce) override {
@@ -39,8 +38,12 @@ public:
     void stage(const Image& image) override {
         check();
         root_ = image.root;
-        for (const auto& child : image.children) write_file(staged() / layout::blob_path(child.digest()), child.bytes);
-        write_file(staged() / layout::blob_path(root_.digest()), root_.bytes);
+        auto documents = image.children;
+        documents.push_back(root_);
+        for (const auto& document : documents) {
+            if (!has(BlobId::of(document.bytes)))
+                write_file(staged() / layout::blob_path(document.digest()), document.bytes);
+        }
         write_file(staged() / layout::marker_file, layout::marker);
         write_file(staged() / layout::index_file, merged_index());
     }
@@ -51,8 +54,9 @@ public:
             fs::rename(staged(), folder_, taken);
             if (!taken) return;
         }
-        const FileLock lock(folder_);
-        fs::rename(staged() / layout::marker_file, folder_ / layout::marker_file);
+        const FileLock lock(folder_, [&] { fs::create_directories(folder_); });
+        check_is_layout();  // someone may have made the folder meanwhile
+        if (!fs::exists(folder_ / layout::marker_file)) write_file(folder_ / layout::marker_file, layout::marker);
         fs::create_directories(folder_ / layout::blob_folder);
         for (const auto& blob : fs::directory_iterator(staged() / layout::blob_folder)) {
             fs::rename(blob.path(), folder_ / layout::blob_folder / blob.path().filename());
@@ -68,11 +72,13 @@ private:
         return staging_->path();
     }
 
-    bool is_blank() const {
-        return fs::is_directory(folder_) &&
-               std::all_of(fs::directory_iterator(folder_), {}, [](const fs::directory_entry& entry) {
-                   return entry.path().filename().string().starts_with(unfinished_prefix);
-               });
+    void check_is_layout() const {
+        const bool blank = !fs::exists(folder_) || (fs::is_directory(folder_) &&
+                                                    std::all_of(fs::directory_iterator(folder_), {}, is_unfinished));
+        if (blank || fs::exists(folder_ / layout::marker_file)) return;
+        throw Error("{} holds something that is not an OCI layout", folder_.string())
+            .hint("choose a new folder, or a file name that ends in .tar")
+            .usage();
     }
 
     Json read_index() const {

@@ -15,7 +15,7 @@ public:
     void check() override { uploader_.check(); }
 
     bool has(const BlobId& id) override {
-        if (!repository_.has_blob(id.digest)) return false;
+        if (!repository_.has_blob(id)) return false;
         note_place(id);
         return true;
     }
@@ -43,7 +43,8 @@ public:
     void stage(const Image& image) override {
         root_ = image.root;
         for (const auto& name : names_) {
-            if (repository_.manifest_digest(name.tag) != root_.digest()) stale_tags_.push_back(name.tag);
+            const auto held = repository_.manifest_digest(name.tag);
+            if (held != root_.digest()) stale_tags_.emplace_back(name.tag, held);
         }
         if (stale_tags_.size() < names_.size()) return;
         for (const auto& child : image.children) repository_.put_manifest(child.digest().str(), child);
@@ -51,22 +52,49 @@ public:
     }
 
     void commit() override {
-        for (const auto& tag : stale_tags_) repository_.put_manifest(tag, root_);
+        for (const auto& [tag, earlier] : stale_tags_) {
+            try {
+                repository_.put_manifest(tag, root_);
+            } catch (Error& error) {
+                if (!error.ends_everything()) undo_damage(tag, earlier, error);
+                throw;
+            }
+        }
     }
 
     void attach(const Document& artifact) override { attach_referrer(repository_, root_.descriptor(), artifact); }
     std::string verb() const override { return "pushed"; }
 
 private:
+    // A failed push may have left the tag on a copy of our manifest that was changed on the way.
+    void undo_damage(const std::string& tag, const std::optional<Digest>& earlier, Error& failure) {
+        const auto damaged = repository_.last_damaged_manifest();
+        if (!damaged) return;
+        try {
+            if (repository_.manifest_digest(tag) != damaged) return;
+            if (const auto document = earlier ? repository_.manifest(earlier->str()) : std::nullopt) {
+                repository_.put_manifest(tag, *document);
+            } else {
+                repository_.fetch({.method = "DELETE", .url = repository_.url("manifests/" + damaged->str())});
+            }
+            if (repository_.manifest_digest(tag) == earlier) return;
+        } catch (const Error&) {
+            check_cancelled();
+        }
+        failure.add_context("the tag " + tag + " is left on a damaged manifest");
+    }
+
     // The repositories where this machine last saw a blob, newest first.
-    Strings places(const BlobId& id) const { return split(store_.load("places", id.digest.hex()).value_or(""), "\n"); }
+    Strings places(const BlobId& id) const {
+        return split(store_.load(Note::Places, id.digest.hex()).value_or(""), "\n");
+    }
 
     void note_place(const BlobId& id) {
         auto known = places(id);
         if (contains(known, names_[0].name())) return;
         known.insert(known.begin(), names_[0].name());
         known.resize(std::min<std::size_t>(known.size(), 5));
-        store_.save("places", id.digest.hex(), join(known, "\n"));
+        store_.save(Note::Places, id.digest.hex(), join(known, "\n"));
     }
 
     Names names_;
@@ -74,7 +102,7 @@ private:
     Repository repository_;
     Uploader uploader_;
     Document root_;
-    Strings stale_tags_;
+    std::vector<std::pair<std::string, std::optional<Digest>>> stale_tags_;  // each with what it pointed at
 };
 
 }  // namespace

@@ -1,9 +1,8 @@
 #include "builder/registry/credentials.hpp"
 
-#include <unistd.h>
-
 #include "layers/base/json.hpp"
 #include "layers/os/process.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 namespace {
@@ -22,7 +21,7 @@ std::string podman_folder() {
 
 std::string podman_runtime_folder() {
     const auto runtime = environment("XDG_RUNTIME_DIR");
-    return runtime.empty() ? fmt::format("/run/containers/{}", ::getuid()) : runtime + "/containers";
+    return runtime.empty() ? fmt::format("/run/containers/{}", user_id()) : runtime + "/containers";
 }
 
 // How well a config's key fits: 0 not at all, and more the longer its path. Docker's keys may carry a scheme and an
@@ -38,6 +37,15 @@ std::size_t fit(const std::string& key, const Reference& repository) {
     if (scope.empty()) return 2;
     if ((repository.repository + "/").starts_with(scope + "/")) return 2 + scope.size();
     return is_url || scope == "v1" || scope == "v2" ? 1 : 0;
+}
+
+// Docker reads its files with Go's JSON package, for which a key's case does not matter.
+template <class Type>
+Type field(const Json& object, std::string_view lower_key) {
+    for (const auto& [key, value] : object.items()) {
+        if (lower(key) == lower_key && !value.is_null()) return value.template get<Type>();
+    }
+    return Type();
 }
 
 Json best_entry(const Json& entries, const Reference& repository) {
@@ -61,29 +69,29 @@ Credentials ask_helper(const std::string& name, const Reference& repository) {
         const auto result = helper.finish();
         if (!result.ok) return {.source = program + (contains(result.output, "not found") ? " has none" : " failed")};
         return read_json("its answer", result.output, [&](const Json& answer) {
-            const std::string user = answer.at("Username");
-            const std::string secret = answer.at("Secret");
+            const auto user = field<std::string>(answer, "username");
+            const auto secret = field<std::string>(answer, "secret");
             return user == "<token>" ? Credentials{"", "", secret, program} : Credentials{user, secret, "", program};
         });
     } catch (const Error& error) {
-        if (error.kind() == Error::Kind::Cancelled) throw;
+        if (error.ends_everything()) throw;
         return {.source = fmt::format("{} failed: {}", program, error.what())};
     }
 }
 
 Credentials from_config(const std::string& source, const std::string& text, const Reference& repository) {
     return read_json(source, text, [&](const Json& config) {
-        const auto own_helper = best_entry(optional_field<Json>(config, "credHelpers"), repository);
+        const auto own_helper = best_entry(field<Json>(config, "credhelpers"), repository);
         const auto helper =
-            own_helper.is_string() ? own_helper.get<std::string>() : optional_field<std::string>(config, "credsStore");
+            own_helper.is_string() ? own_helper.get<std::string>() : field<std::string>(config, "credsstore");
         auto helped = helper.empty() ? Credentials() : ask_helper(helper, repository);
-        const auto entry = best_entry(optional_field<Json>(config, "auths"), repository);
+        const auto entry = best_entry(field<Json>(config, "auths"), repository);
         if (!helped.empty() || entry.is_null()) return helped;
-        Credentials found{optional_field<std::string>(entry, "username"),
-                          optional_field<std::string>(entry, "password"),
-                          optional_field<std::string>(entry, "identitytoken"), source};
-        if (const auto auth = optional_field<std::string>(entry, "auth"); !auth.empty()) {
-            const auto pair = base64_decode(trim(auth));
+        Credentials found{field<std::string>(entry, "username"), field<std::string>(entry, "password"),
+                          field<std::string>(entry, "identitytoken"), source,
+                          field<std::string>(entry, "registrytoken")};
+        if (const auto auth = field<std::string>(entry, "auth"); !auth.empty()) {
+            const auto pair = base64_decode(auth);
             if (!pair) throw Error("the \"auth\" for {} is not base64", repository.registry);
             std::tie(found.user, found.password) = split_once(trim(*pair), ":");
         }
@@ -121,7 +129,7 @@ http::Tls find_certificates(const std::string& host) {
         std::error_code absent;
         for (const auto& entry : fs::directory_iterator(fs::path(root) / "certs.d" / host, absent)) {
             auto path = entry.path();
-            if (path.extension() == ".crt") tls.authorities.push_back(path);
+            if (path.extension() == ".crt") tls.authorities.push_back({path, path});
             if (path.extension() != ".cert" || !tls.client_certificate.empty()) continue;
             tls.client_certificate = path;
             tls.client_key = path.replace_extension(".key");

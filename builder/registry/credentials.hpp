@@ -9,9 +9,10 @@ struct Credentials {
     std::string user;
     std::string password;
     std::string identity_token;
-    std::string source;  // where they came from, or why there are none; never a secret
+    std::string source;          // where they came from, or why there are none; never a secret
+    std::string registry_token;  // sent to the registry as it is, with no token service
 
-    bool empty() const { return user.empty() && password.empty() && identity_token.empty(); }
+    bool empty() const { return user.empty() && password.empty() && identity_token.empty() && registry_token.empty(); }
 };
 
 // What Docker or Podman would log in with. A helper that fails gives none, so that a public pull still works.

@@ -33,12 +33,15 @@ bool Login::refused(const http::Response& response, const std::string& sent) {
             https_ = response.url.is_https();
         }
     }
-    return challenge_.scheme == "bearer" || (challenge_.scheme == "basic" && sent.empty() && !credentials().empty());
+    if (challenge_.scheme.empty()) return false;
+    const bool renewable = challenge_.scheme == "bearer" && credentials().registry_token.empty();
+    return renewable || (sent.empty() && !credentials().empty());
 }
 
 std::string Login::authorization(const Strings& scopes, const http::Tls& tls) {
     const std::lock_guard lock(mutex_);
     if (challenge_.scheme.empty()) return "";
+    if (!credentials().registry_token.empty()) return "Bearer " + credentials().registry_token;
     if (challenge_.scheme == "basic")
         return credentials().empty() ? "" : http::basic_authorization(credentials().user, credentials().password);
     auto& token = tokens_[scopes];
@@ -62,6 +65,7 @@ Login::Token Login::fetch_token(const Strings& scopes, const http::Tls& tls) {
                            service.empty() ? "" : "&service=" + http::escape(service));
         request.method = "POST";
         request.body = form;
+        request.body_is_secret = true;
     } else {
         if (!service.empty()) request.url = request.url.with_query("service", service);
         for (const auto& scope : scopes) request.url = request.url.with_query("scope", scope);
@@ -73,9 +77,11 @@ Login::Token Login::fetch_token(const Strings& scopes, const http::Tls& tls) {
         throw Error("{} gave no token for {}: status {}", realm.safe(), repository_.name(), response.status)
             .hint("{}", advice_locked());
     }
+    if (response.is_web_page()) throw http::wrong_reply(response, "a token");
     return read_json("the token from " + realm.safe(), response.body, [&](const Json& json) {
         auto token = optional_field<std::string>(json, "token");
-        if (token.empty()) token = json.at("access_token");
+        if (token.empty()) token = optional_field<std::string>(json, "access_token");
+        if (token.empty()) throw Error("the reply holds none").hint("{}", advice_locked());
         const auto life = optional_field<Json>(json, "expires_in");
         const auto seconds = life.is_number() ? std::clamp(life.get<double>(), 1.0, 86400.0) : 60.0;
         return Token{"Bearer " + token, asked_at + std::chrono::milliseconds(static_cast<long>(seconds * 900))};

@@ -44,7 +44,7 @@ void attach_referrer(Repository& repository, const Descriptor& subject, const Do
 
     Uploader uploader(repository);
     for (const auto* blob : {&empty, &artifact}) {
-        if (repository.has_blob(blob->digest())) continue;
+        if (repository.has_blob(BlobId::of(blob->bytes))) continue;
         uploader.upload(BlobId::of(blob->bytes), [&](Sink& out) {
             out.write(blob->bytes);
             return BlobId::of(blob->bytes);

@@ -28,6 +28,18 @@ std::string complaint(const std::string& body) {
 
 }  // namespace
 
+std::set<std::string> error_codes(const http::Response& response) {
+    try {
+        return read_json("", response.body, [](const Json& json) {
+            std::set<std::string> codes;
+            for (const auto& error : json.at("errors")) codes.insert(optional_field<std::string>(error, "code"));
+            return codes;
+        });
+    } catch (const Error&) {
+        return {};
+    }
+}
+
 Repository::Repository(const Reference& reference, Access access, http::Client& client)
     : reference_{reference.registry, reference.repository},
       access_(access),
@@ -54,7 +66,7 @@ http::Url Repository::connect() {
                 try {
                     return client_.send({.url = secure, .tls = tls_});
                 } catch (const Error& second) {
-                    throw contains(second.what(), "certificate") ? second : error;
+                    throw second.kind() == Error::Kind::Untrusted || second.ends_everything() ? second : error;
                 }
             }
         }
@@ -62,6 +74,8 @@ http::Url Repository::connect() {
     });
     if (response.status == 404) throw Error("{} is not a container registry: it answers 404 for /v2/", host);
     if (http::is_transient(response.status)) throw refusal("reach", response);
+    if (response.ok() && response.is_web_page() && !response.body.empty())
+        throw http::wrong_reply(response, "a registry's greeting");
     auto root = response.url.origin() == plain.origin() ? plain : secure;
     if (response.status == 401 && response.url.origin() == root.origin()) login_.refused(response, "");
     return root;
@@ -69,8 +83,8 @@ http::Url Repository::connect() {
 
 http::Url Repository::url(const std::string& path) {
     if (access_ == Access::Pull && client_.options().offline)
-        throw Error("it is not in the cache, and --offline is set")
-            .hint("without --offline, {} is asked", reference_.registry);
+        throw Error("it is not in the cache, and {} is set", *client_.options().offline)
+            .hint("without it, {} is asked", reference_.registry);
     const std::lock_guard lock(mutex_);
     if (!root_) root_ = connect();
     return root_->resolve(reference_.repository + "/" + path);
@@ -87,6 +101,8 @@ http::Response Repository::send(http::Request request, const std::string& also) 
     for (int tries = 1;; ++tries) {
         if (request.url.origin() == home.origin()) request.authorization = login_.authorization(scopes, tls_);
         auto response = client_.send(request);
+        if (response.ok() && response.is_web_page() && !response.body.empty())
+            throw http::wrong_reply(response, "a registry's reply");
         if (response.status != 401 || response.url.origin() != home.origin() || tries == 3 ||
             !login_.refused(response, request.authorization)) {
             return response;
@@ -117,17 +133,32 @@ Error Repository::refusal(const std::string& action, const http::Response& respo
     return error;
 }
 
-std::optional<Document> Repository::manifest(const std::string& version) {
-    auto response =
-        fetch({.url = url("manifests/" + version), .headers = accept_manifests(), .limit = max_manifest_size});
-    if (response.status == 404) return std::nullopt;
-    if (!response.ok()) throw refusal("read", response);
-    Document document{response.content_type(), std::move(response.body)};
+Document Repository::checked_manifest(const std::string& version, http::Response response) const {
     const auto expected = version.starts_with("sha256:") ? version : response.header("docker-content-digest");
-    if (expected.starts_with("sha256:") && Digest::parse(expected) != document.digest()) {
-        throw Error("the manifest {} of {} does not match its digest", version, reference_.name());
+    if (expected.starts_with("sha256:") && expected != Digest::of(response.body).str()) {
+        throw Error("the manifest {} of {} does not match its digest", version, reference_.name())
+            .as(Error::Kind::Transient);
     }
-    return document;
+    try {
+        read_json("", response.body, [](const Json& json) { return json.at("schemaVersion").get<int>(); });
+    } catch (const Error&) {
+        throw http::wrong_reply(response, "a manifest");
+    }
+    return {response.content_type(), std::move(response.body)};
+}
+
+std::optional<Document> Repository::manifest(const std::string& version) {
+    const auto address = url("manifests/" + version);
+    for (http::Backoff backoff(client_);;) {
+        auto response = fetch({.url = address, .headers = accept_manifests(), .limit = max_manifest_size});
+        if (response.status == 404) return std::nullopt;
+        if (!response.ok()) throw refusal("read", response);
+        try {
+            return checked_manifest(version, std::move(response));
+        } catch (const Error& error) {
+            backoff.after(error);
+        }
+    }
 }
 
 std::optional<Digest> Repository::manifest_digest(const std::string& version) {
@@ -141,34 +172,63 @@ std::optional<Digest> Repository::manifest_digest(const std::string& version) {
     return document ? std::optional(document->digest()) : std::nullopt;
 }
 
-http::Response Repository::put_manifest(const std::string& version, const Document& document) {
-    const auto action = "put the manifest " + version + " in";
-    auto response = client_.retrying([&] {
-        auto reply = send({.method = "PUT",
-                           .url = url("manifests/" + version),
-                           .headers = {"Content-Type: " + document.media_type},
-                           .body = document.bytes});
-        // distribution says so for a moment while another client pushes the same blob.
-        if (contains(reply.body, "DIGEST_INVALID") || contains(reply.body, "BLOB_UNKNOWN")) {
-            throw refusal(action, reply)
-                .hint("it was damaged on the way, or the registry lost a blob; push again")
-                .as(Error::Kind::Transient);
-        }
-        return reply;
-    });
-    if (!response.ok()) throw refusal(action, response);
-    if (const auto stored = response.header("docker-content-digest");
-        stored.starts_with("sha256:") && stored != document.digest().str()) {
-        throw Error("{} stored the manifest {} as {}, not as {}", reference_.name(), version, stored,
-                    document.digest().str());
-    }
-    return response;
+// A registry behind a cache may show a write only a moment later, so a difference is worth another try.
+void Repository::read_back(const std::string& version, const Document& document) {
+    const auto response =
+        send({.url = url("manifests/" + version), .headers = accept_manifests(), .limit = max_manifest_size});
+    if (response.ok() && response.body == document.bytes) return;
+    if (!response.ok())
+        throw refusal("read the manifest " + version + " back from", response).as(Error::Kind::Transient);
+    throw Error("the manifest {} of {} reads back as {}, not as {}", version, reference_.name(),
+                Digest::of(response.body).str(), document.digest().str())
+        .hint("something on the way changes manifests, or another client is writing the same tag")
+        .as(Error::Kind::Transient);
 }
 
-bool Repository::has_blob(const Digest& digest) {
-    const auto response = fetch({.method = "HEAD", .url = url("blobs/" + digest.str())});
-    if (response.ok() || response.status == 404 || response.status == 403) return response.ok();
-    throw refusal(access_ == Access::Push ? "push to" : "read", response);
+void Repository::put_manifest(const std::string& version, const Document& document,
+                              const std::function<void()>& on_lost_blob) {
+    const auto action = "put the manifest " + version + " in";
+    int times_invalid = 0;
+    for (http::Backoff backoff(client_, 1);;) {
+        bool blob_is_lost = false;
+        try {
+            const auto reply = send({.method = "PUT",
+                                     .url = url("manifests/" + version),
+                                     .headers = {"Content-Type: " + document.media_type},
+                                     .body = document.bytes});
+            const auto stored = reply.header("docker-content-digest");
+            if (reply.ok() && stored.starts_with("sha256:") && stored != document.digest().str())
+                damaged_ = Digest::parse(stored);
+            if (reply.ok()) return read_back(version, document);
+            if (backoff.again(reply)) continue;
+            const auto codes = error_codes(reply);
+            // distribution says these for a moment while another client pushes the same blob.
+            blob_is_lost = codes.contains("MANIFEST_BLOB_UNKNOWN") || codes.contains("BLOB_UNKNOWN");
+            if (blob_is_lost || codes.contains("DIGEST_INVALID")) {
+                throw refusal(action, reply)
+                    .hint("it was damaged on the way, or the registry lost a blob; push again")
+                    .as(Error::Kind::Transient);
+            }
+            // Damage on the way can look like any other fault of a manifest, but does not repeat.
+            const bool may_be_damage = reply.status == 400 && !codes.contains("TAG_INVALID") && ++times_invalid == 1;
+            throw refusal(action, reply).as(may_be_damage ? Error::Kind::Transient : Error::Kind::Failure);
+        } catch (const Error& error) {
+            backoff.after(error);
+        }
+        if (blob_is_lost && on_lost_blob) on_lost_blob();
+    }
+}
+
+// A 200 counts only where it is about this blob. Storage behind a redirect gives its size, but not its digest.
+bool Repository::has_blob(const BlobId& id) {
+    const auto response = fetch({.method = "HEAD", .url = url("blobs/" + id.digest.str())});
+    if (response.status == 404 || response.status == 403) return false;
+    if (!response.ok()) throw refusal(access_ == Access::Push ? "push to" : "read", response);
+    const auto size = parse_number(response.header("content-length")).value_or(0);
+    if (const auto digest = response.header("docker-content-digest"); !digest.empty())
+        return digest == id.digest.str() && (size == id.size || size == 0);
+    if (response.is_web_page()) throw http::wrong_reply(response, "a blob");
+    return size == id.size;
 }
 
 Remote Repository::blob(const Digest& digest) {

@@ -12,16 +12,20 @@ bool refuses_patch(long status) { return contains(std::array{400, 405, 411, 416,
 }  // namespace
 
 Uploader::Session Uploader::begin() {
-    http::Response response;
-    try {
-        response =
-            repository_.fetch({.method = "POST", .url = repository_.url("blobs/uploads/"), .headers = {binary_body}});
-    } catch (Error& error) {
-        error.add_context("cannot push to " + repository_.reference().name());
-        if (!error.advice().empty()) throw;
-        throw std::move(error).hint("check that the repository exists; ECR drops the connection for one that does not");
-    }
-    if (!response.ok() || response.header("location").empty()) throw repository_.refusal("push to", response);
+    const http::Request start{.method = "POST", .url = repository_.url("blobs/uploads/"), .headers = {binary_body}};
+    const auto response = with_context("cannot push to " + repository_.reference().name(), [&] {
+        return repository_.client().retrying([&] {
+            try {
+                return repository_.send(start);
+            } catch (Error& error) {
+                if (error.kind() == Error::Kind::Transient && error.advice().empty())
+                    error.set_hint("check that the repository exists; ECR drops the connection for one that does not");
+                throw;
+            }
+        });
+    });
+    if (!response.ok()) throw repository_.refusal("push to", response);
+    if (response.header("location").empty()) throw http::wrong_reply(response, "a place to upload to");
     Session session{.min_chunk =
                         std::min(largest_chunk, parse_number(response.header("oci-chunk-min-length")).value_or(0))};
     advance(session, response);
@@ -63,7 +67,14 @@ void Uploader::close(const Session& session, const BlobId& id) {
     const auto response = repository_.fetch(
         {.method = "PUT", .url = session.location.with_query("digest", id.digest.str()), .headers = {binary_body}});
     // A PUT that went through although its reply was lost leaves no session for the repeat.
-    if (!response.ok() && !repository_.has_blob(id.digest)) throw Refused(response);
+    if (response.ok()) return confirm_stored(response, id);
+    if (!repository_.has_blob(id)) throw Refused(response);
+}
+
+void Uploader::confirm_stored(const http::Response& response, const BlobId& id) {
+    const bool says_so = response.status == 201 && response.header("docker-content-digest") == id.digest.str();
+    if (!says_so && !repository_.has_blob(id))
+        throw http::wrong_reply(response, "a receipt for the blob").as(Error::Kind::Transient);
 }
 
 void Uploader::send_chunk(Session& session, std::uint64_t offset, std::string_view chunk) {
@@ -125,16 +136,20 @@ BlobId Uploader::attempt(Way way, std::uint64_t limit, std::optional<BlobId>& id
         made = send_chunks(session, limit, produce);
     } else {
         const bool whole = way == Way::WholeBody;
-        advance(session, repository_.send(
-                             {.method = whole ? "PUT" : "PATCH",
+        const auto reply =
+            repository_.send({.method = whole ? "PUT" : "PATCH",
                               .url = whole ? session.location.with_query("digest", id->digest.str()) : session.location,
                               .headers = {binary_body},
                               .produce = [&](Sink& body) { made = produce(body); },
-                              .length = id ? std::optional(id->size) : std::nullopt}));
-        if (whole) return made;
+                              .length = id ? std::optional(id->size) : std::nullopt});
+        advance(session, reply);
+        if (whole) {
+            confirm_stored(reply, made);
+            return made;
+        }
     }
     id = made;
-    if (!was_known && repository_.has_blob(made.digest)) {
+    if (!was_known && repository_.has_blob(made)) {
         abandon(session);
     } else {
         close(session, made);
@@ -169,7 +184,7 @@ BlobId Uploader::upload(std::optional<BlobId> id, const Producer& produce) {
             return attempt(way, limit, id, produce);
         } catch (const Refused& refused) {
             const auto& response = refused.response;
-            const bool damaged = contains(response.body, "DIGEST_INVALID");
+            const bool damaged = error_codes(response).contains("DIGEST_INVALID");
             if ((!damaged && change_way(way, limit, response.status)) || backoff.again(response)) continue;
             // Bytes that changed on the way, or a session that the registry lost, call for a fresh start.
             const bool restart = damaged || response.status == 404;

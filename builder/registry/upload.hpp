@@ -36,6 +36,7 @@ private:
     static void advance(Session& session, const http::Response& response);
     void abandon(const Session& session);
     void close(const Session& session, const BlobId& id);
+    void confirm_stored(const http::Response& response, const BlobId& id);
     BlobId attempt(Way way, std::uint64_t limit, std::optional<BlobId>& id, const Producer& produce);
     BlobId send_chunks(Session& session, std::uint64_t limit, const Producer& produce);
     void send_chunk(Session& session, std::uint64_t offset, std::string_view chunk);

@@ -2,13 +2,14 @@
 
 #include "builder/resolve/records.hpp"
 #include "builder/source/source.hpp"
+#include "builder/spec/library_rules.hpp"
 #include "layers/base/json.hpp"
-#include "layers/rootfs/config_layer.hpp"
+#include "layers/rootfs/base_scan.hpp"
 
 namespace cudalayer {
 namespace {
 
-BaseFacts scan_layers(Services& services, Source& source, const SourceImage& image) {
+Filesystem read_layers(Services& services, Source& source, const SourceImage& image) {
     const auto& layers = image.manifest.layers;
     const std::string job = "reading the base";
     std::uint64_t total = 0;
@@ -27,8 +28,7 @@ BaseFacts scan_layers(Services& services, Source& source, const SourceImage& ima
         done += layers[i].blob.size;
     }
     services.reporter.finished(job);
-    const auto path = image.summary.variable("PATH");
-    return scan_base(files, image.summary.platform, path.empty() ? default_search_path : path);
+    return files;
 }
 
 }  // namespace
@@ -43,28 +43,30 @@ LockedBase resolve_base(Services& services, const ImageName& name, const Platfor
     with_context("the base " + name.str(), [&] {
         const auto source = Source::open(name, services.store, services.client);
         const auto image = source->image(platform);
-        const auto note = fmt::format("{}-{}", image.digest.hex(), config_recipe);
+        if (image.summary.platform.variant > platform.variant) {
+            services.reporter.notice(fmt::format("the base is only for {}, so the image needs such a CPU too",
+                                                 image.summary.platform.str()));
+        }
+        const LibraryRules rules(services.catalogue);
+        const auto path = image.summary.variable("PATH");
+        const ScanOptions options{platform, path.empty() ? default_search_path : path,
+                                  image.summary.variable("LD_LIBRARY_PATH"), rules.cuda, rules.bundled};
+        const auto note = fmt::format("{}-{}-{}", image.digest.hex(), scan_version,
+                                      Digest::of(join(rules.cuda) + join(rules.bundled)).brief());
         base.digest = image.digest;
-        if (const auto kept = services.store.load("facts", note)) {
+        if (const auto kept = services.store.load(Note::Facts, note)) {
             base.facts = parse_json(*kept).get<BaseFacts>();
         } else if (scan) {
-            // Each try drops one damaged layer from the cache.
-            for (auto tries = image.manifest.layers.size() + 1; !base.facts; --tries) {
-                try {
-                    base.facts = scan_layers(services, *source, image);
-                } catch (const Error& error) {
-                    if (error.kind() != Error::Kind::Stale || tries == 0) throw;
-                }
-            }
-            services.store.save("facts", note, pretty(*base.facts));
+            base.facts = scan_base(refetching_damaged([&] { return read_layers(services, *source, image); }), options);
+            services.store.save(Note::Facts, note, pretty(*base.facts));
         }
     });
     return base;
 }
 
-void check_base_suits(const Catalogue& catalogue, const ImageName& name, const LockedPlatform& locked) {
+void check_base_suits(const Catalogue& catalogue, const ImageName& name, LockedPlatform& locked) {
     if (!locked.base.facts) return;
-    const auto& facts = *locked.base.facts;
+    auto& facts = *locked.base.facts;
     std::uint64_t glibc = 0;
     Strings needed = {"libgcc_s.so.1", "libstdc++.so.6"};
     for (const auto& layer : locked.layers) {
@@ -73,6 +75,7 @@ void check_base_suits(const Catalogue& catalogue, const ImageName& name, const L
             needed.insert(needed.end(), component->system.begin(), component->system.end());
         }
     }
+    facts.mend_libraries(needed, locked.platform);
     with_context("the base " + name.str(), [&] { check_base(facts, locked.platform, glibc, needed); });
 }
 

@@ -9,6 +9,6 @@ namespace cudalayer {
 LockedBase resolve_base(Services& services, const ImageName& name, const Platform& platform, bool scan);
 
 // Refuses a base on which these layers would not load. A base whose facts are not known yet passes.
-void check_base_suits(const Catalogue& catalogue, const ImageName& name, const LockedPlatform& locked);
+void check_base_suits(const Catalogue& catalogue, const ImageName& name, LockedPlatform& locked);
 
 }  // namespace cudalayer

@@ -55,10 +55,12 @@ Pin pin_from_index(Index& index, const std::string& project, const Wish& wish, c
     auto pin = index.pin(*best);
     const auto* asker = objector(wish, pin.sha256);
     if (asker == nullptr) return pin;
-    for (const auto& link : index.links(project)) {
-        if (!link.sha256 || objector(wish, *link.sha256) != nullptr) continue;
-        if (link.name.suits(target) && wish.allows(link.name.version)) return index.pin(link);
-    }
+    std::optional<Link> listed;
+    index.each_wheel(project, [&](const Link& link) {
+        if (listed || !link.sha256 || objector(wish, *link.sha256) != nullptr) return;
+        if (link.name.suits(target) && wish.allows(link.name.version)) listed = link;
+    });
+    if (listed) return index.pin(*listed);
     throw Error("{} has the hash {}, which {} does not list", pin.file, pin.sha256.str(), asker->asker);
 }
 

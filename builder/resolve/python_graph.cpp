@@ -269,8 +269,11 @@ bool needs_a_wheel(Services& services, const std::string& name, const Graph::Pro
                    const PythonTarget& target) {
     if (project.first().requirement.by_url) return false;
     // A file may also list projects that are private or have no wheels at all.
-    if (project.is_direct())
-        return !project.first().from_file || services.client.options().offline || !services.index.links(name).empty();
+    if (project.is_direct()) {
+        bool has_wheels = false;
+        services.index.each_wheel(name, [&](const Link& /*link*/) { has_wheels = true; });
+        return !project.first().from_file || services.client.options().offline || has_wheels;
+    }
     if (contains(name, "cuda")) return true;
     const auto newest = services.index.best({name, target});
     return newest && brings_cuda(requirements_of(*newest, services.index.metadata(*newest)));

@@ -25,7 +25,7 @@ std::string name_for(const LockedBase& base) {
 
 std::optional<std::string> find(const Services& services, const std::string& name) {
     auto shipped = services.catalogue.files().read("records/" + name);
-    return shipped ? shipped : services.store.load("records", name);
+    return shipped ? shipped : services.store.load(Note::Records, name);
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ std::optional<PackedLayer> known_layer(const Services& services, const LockedLay
 }
 
 void remember_layer(Services& services, const LockedLayer& layer, Compression compression, const PackedLayer& packed) {
-    services.store.save("records", name_for(layer, compression), Json(packed).dump() + "\n");
+    services.store.save(Note::Records, name_for(layer, compression), Json(packed).dump() + "\n");
 }
 
 void recall_minimal(const Services& services, LockedBase& base) {
@@ -53,7 +53,7 @@ void recall_minimal(const Services& services, LockedBase& base) {
 
 void remember_minimal(Services& services, const LockedBase& base) {
     if (!base.record || !base.facts) return;
-    services.store.save("records", name_for(base),
+    services.store.save(Note::Records, name_for(base),
                         Json{{"record", *base.record}, {"facts", *base.facts}}.dump() + "\n");
 }
 

@@ -4,6 +4,7 @@
 
 #include "builder/resolve/base.hpp"
 #include "builder/resolve/selection.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 namespace {
@@ -27,7 +28,7 @@ ConsumerNeeds consumer_needs(Services& services, const Request& request, const P
     std::vector<Demand> roots;
     for (const auto& consumer : consumers) {
         const auto requirement = Requirement::parse(consumer);
-        if (marker_holds(requirement.marker, target)) roots.push_back({requirement, "--for"});
+        if (marker_holds(requirement.marker, target)) roots.push_back({requirement, request.source_of("for", "--for")});
     }
     for (const auto& file : request.consumer_files) {
         const auto [demands, unread] = read_python_file(file, target);
@@ -51,17 +52,19 @@ ConsumerNeeds consumer_needs(Services& services, const Request& request, const P
 // What can be refused before the base is read.
 void check_names(const Catalogue& catalogue, const Request& request) {
     if (!request.cuda.empty()) {
-        catalogue.toolkit(request.cuda);
+        request.checking("cuda", [&] { catalogue.toolkit(request.cuda); });
     } else if (request.consumers.empty() && request.consumer_files.empty()) {
         throw Error("no CUDA version is named")
             .hint("name one that `cudalayer list` shows, such as 12.8, or a spec such as cudalayer.toml, or pass --for")
             .usage();
     }
     for (const auto& named : request.components) {
-        if (!catalogue.groups().contains(named.first)) catalogue.component(named.first);
+        if (!catalogue.groups().contains(named.first))
+            request.checking("components", [&] { catalogue.component(named.first); });
     }
     for (const auto& file : request.consumer_files) {
-        if (!fs::exists(file)) throw Error("--for {}: there is no such file", file.string()).usage();
+        if (!fs::exists(file))
+            throw Error("{} {}: there is no such file", request.source_of("for", "--for"), file.string()).usage();
     }
 }
 
@@ -134,11 +137,12 @@ LockedImage resolve_image(Services& services, const ImageSpec& spec, Purpose pur
     }
     if (request.compression.is_zstd()) request.format->layer_type(oci_format.zstd_layer);
     const auto platforms = request.platforms.empty() ? std::set{Platform::host()} : request.platforms;
-    if (platforms.rbegin()->is_windows()) {
+    request.checking("platforms", [&] {
+        if (!platforms.rbegin()->is_windows()) return;
         throw Error("there are no Windows images: Windows containers give CUDA no GPU")
             .hint("`cudalayer install --platform windows-x64 --prefix DIR` lays out a folder")
             .usage();
-    }
+    });
     const auto created = source_date();
     const bool python = !python_consumers(services.catalogue, request).empty() || !request.consumer_files.empty();
     LockedImage image{.name = spec.name, .request = request, .with = request.with, .tags = spec.outputs.tags};
@@ -159,9 +163,10 @@ LockedImage resolve_image(Services& services, const ImageSpec& spec, Purpose pur
 
 LockedImage resolve_folder(Services& services, Request request, const Contents* installed) {
     check_names(services.catalogue, request);
-    if (request.platforms.size() > 1) throw Error("a folder is for one platform").usage();
+    if (request.platforms.size() > 1)
+        throw Error("{}: a folder is for one platform", request.source_of("platforms", "--platform")).usage();
     const auto usual = installed != nullptr ? installed->platform : Platform::host();
-    const auto platform = request.platforms.empty() ? usual : *request.platforms.begin();
+    const auto platform = request.platforms.empty() ? usual : request.platforms.begin()->plain();
     if (installed != nullptr && platform != usual) {
         throw Error("the folder holds CUDA for {}", usual.str())
             .hint("choose another --prefix, or replace it with --exact")

@@ -15,7 +15,7 @@ public:
           target_(target),
           wishes_(std::move(wishes)) {}
 
-    void add_named(const std::string& name, const std::string& version) {
+    void add_named(const std::string& name, const std::string& version, const std::string& asker) {
         if (const auto group = catalogue_.groups().find(name); group != catalogue_.groups().end()) {
             if (!version.empty()) throw Error("the group '{}' takes no version", name).usage();
             for (const auto& member : group->second) want(member, name == "default" ? "a default" : "in " + name);
@@ -27,7 +27,7 @@ public:
         wish.required = true;
         if (version.empty()) return;
         const auto project = catalogue_.component(component.source()).project_in(toolkit_.generation());
-        wish.demands.push_back({Requirement::parse(project + "==" + version), "--components"});
+        wish.demands.push_back({Requirement::parse(project + "==" + version), asker});
         if (!wish.allows(Version::parse(version)))
             throw Error("the versions of {} conflict: {}", component.name, wish.askers()).usage();
     }
@@ -178,8 +178,9 @@ LockedPlatform select_layers(Services& services, const Request& request, const C
                              const PythonTarget& target, const Contents* installed) {
     const auto& toolkit = choose_toolkit(services.catalogue, request.cuda, needs, target.platform);
     Selection selection(services, toolkit, target, needs.wishes);
-    for (const auto& [name, version] : request.components) selection.add_named(name, version);
-    if (request.components.empty() && needs.wishes.empty()) selection.add_named("default", "");
+    for (const auto& [name, version] : request.components)
+        selection.add_named(name, version, request.source_of("components", "--components"));
+    if (request.components.empty() && needs.wishes.empty()) selection.add_named("default", "", "");
     if (installed != nullptr) selection.keep(*installed);
     selection.pin_all(request.deps, needs.python);
     LockedPlatform locked{

@@ -8,11 +8,11 @@ namespace cudalayer {
 
 // What every command takes. None of it can change an image, except the pins in `specs`.
 struct Settings {
-    std::string index_url;
-    Strings find_links;
-    std::string debian_mirror;
-    fs::path cache;
-    fs::path specs;
+    Sourced index_url;
+    std::vector<Sourced> find_links;
+    Sourced debian_mirror;
+    Sourced cache;
+    Sourced specs;
     unsigned jobs = 1;
     http::Options network;
 };

@@ -1,6 +1,7 @@
 #include "builder/source/source.hpp"
 #include "layers/base/json.hpp"
 #include "layers/oci/layout.hpp"
+#include "layers/os/staging.hpp"
 #include "layers/rootfs/filesystem.hpp"
 
 namespace cudalayer {
@@ -18,19 +19,17 @@ Opener folder_opener(const fs::path& folder) {
 Opener archive_opener(const fs::path& path, Store& store) {
     auto file = std::make_shared<File>(path);
     if (ArchiveReader stream(*file, ArchiveReader::Kind::Stream); stream.is_compressed() && stream.next()) {
-        auto plain = std::make_shared<File>(store.scratch(), File::Mode::Spool);
+        auto plain = nameless_file(store.scratch());
         stream.copy(*plain);
         file = plain;
     }
     // `docker save` writes a repeated layer as a link.
     Filesystem members;
-    members.apply(*file, [](const ArchiveReader::Entry& entry, ArchiveReader& /*reader*/) {
-        return fmt::format("{} {}", entry.offset, entry.size);
-    });
-    return [file, members](const std::string& name) -> std::shared_ptr<Readable> {
-        const auto [offset, size] = split_once(members.content(name), " ");
-        if (offset.empty()) return nullptr;
-        return std::make_shared<Slice>(file, parse_number(offset).value_or(0), parse_number(size).value_or(0));
+    members.apply(*file, [](const auto& /*entry*/, auto& /*reader*/) { return std::string(); });
+    return [file, members = std::move(members)](const std::string& name) -> std::shared_ptr<Readable> {
+        const auto* member = members.find(name);
+        if (member == nullptr || member->kind != Node::Kind::File) return nullptr;
+        return std::make_shared<Slice>(file, member->location.offset, member->location.size);
     };
 }
 

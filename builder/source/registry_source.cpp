@@ -14,37 +14,37 @@ public:
         if (reference_.digest) return manifest(*reference_.digest);
         if (root_) return *root_;
         const auto note = Digest::of(reference_.str()).hex();
-        if (const auto kept = store_.load("tags", note); kept && repository_.client().options().offline)
+        if (const auto kept = store_.load(Note::Tags, note); kept && repository_.client().options().offline)
             return manifest(Digest::parse(*kept));
         root_ = fetch(reference_.tag);
-        store_.save("tags", note, root_->digest().str());
+        store_.save(Note::Tags, note, root_->digest().str());
         return *root_;
     }
 
-    std::unique_ptr<Package> blob(const BlobId& id) override { return download(id, store_); }
+    std::unique_ptr<Package> blob(const BlobId& id) override { return store_.open(pin_of(id), locator(id)); }
 
-    std::unique_ptr<Package> fresh_blob(const BlobId& id, const fs::path& folder) override {
-        Store empty(folder, repository_.client());
-        return download(id, repository_.client().options().offline ? store_ : empty);
+    std::unique_ptr<Package> fresh_blob(const BlobId& id) override {
+        return repository_.client().options().offline ? blob(id) : store_.download(pin_of(id), locator(id));
     }
 
     std::optional<Reference> repository() const override { return repository_.reference(); }
 
 private:
-    std::unique_ptr<Package> download(const BlobId& id, Store& into) {
-        return into.open({"blob " + id.digest.brief(), id.digest, id.size},
-                         [this, id] { return repository_.blob(id.digest); });
+    static Pin pin_of(const BlobId& id) { return {"blob " + id.digest.brief(), id.digest, id.size}; }
+
+    std::function<Remote()> locator(const BlobId& id) {
+        return [this, id] { return repository_.blob(id.digest); };
     }
 
     Document manifest(const Digest& digest) override {
-        const auto kept = store_.load("manifests", digest.hex());
+        const auto kept = store_.load(Note::Manifests, digest.hex());
         return kept ? Document{split_once(*kept, "\n").first, split_once(*kept, "\n").second} : fetch(digest.str());
     }
 
     Document fetch(const std::string& version) {
         const auto document = repository_.manifest(version);
         if (!document) throw Error("{} has no image {}", reference_.name(), version).hint("check the name and the tag");
-        store_.save("manifests", document->digest().hex(), document->media_type + "\n" + document->bytes);
+        store_.save(Note::Manifests, document->digest().hex(), document->media_type + "\n" + document->bytes);
         return *document;
     }
 

@@ -23,7 +23,7 @@ SourceImage Source::read(const Document& document) {
     if (image.manifest.is_index()) throw Error("it nests one index in another");
     const auto& config = image.manifest.config.blob;
     if (config.size > max_config_size) throw Error("its config is over the limit of {}", human_size(max_config_size));
-    mending_cache([&] {
+    refetching_damaged([&] {
         const auto package = blob(config);
         package->use([&] { image.config = package->read(0, config.size); });
     });
@@ -50,14 +50,23 @@ std::vector<SourceImage> Source::images() {
 SourceImage Source::image(const Platform& platform) {
     const auto document = root();
     const auto top = Manifest::parse(document);
+    auto entries = top.is_index() ? runnable(top) : std::vector{document.descriptor()};
+    const auto variant_of = [](const Descriptor& entry) { return entry.platform ? entry.platform->variant : ""; };
+    std::stable_sort(entries.begin(), entries.end(), [&](const Descriptor& a, const Descriptor& b) {
+        return platform.variant.empty() ? variant_of(a) < variant_of(b) : variant_of(a) > variant_of(b);
+    });
+    const auto serves = [&](const Platform& offer) {
+        return offer.plain() == platform.plain() && (platform.variant.empty() || offer.variant <= platform.variant);
+    };
     Strings offered;
-    for (const auto& entry : top.is_index() ? runnable(top) : std::vector{document.descriptor()}) {
-        if (entry.platform && entry.platform != platform) {
+    for (const auto& entry : entries) {
+        if (entry.platform && !serves(*entry.platform)) {
             offered.push_back(entry.platform->str());
             continue;
         }
         auto found = top.is_index() ? image(entry.blob.digest) : read(document);
-        if (found.summary.platform == platform) return found;
+        if (found.summary.platform.variant.empty()) found.summary.platform.variant = variant_of(entry);
+        if (serves(found.summary.platform)) return found;
         offered.push_back(found.summary.platform.str());
     }
     throw Error("it is for {}, not for {}", join(offered), platform.str())

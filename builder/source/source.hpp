@@ -23,13 +23,14 @@ public:
     // What the name points at: a manifest or an index.
     virtual Document root() = 0;
     virtual std::unique_ptr<Package> blob(const BlobId& id) = 0;
-    // As a node would get it: a registry's is downloaded into `folder`, whatever the cache holds.
-    virtual std::unique_ptr<Package> fresh_blob(const BlobId& id, const fs::path& /*folder*/) { return blob(id); }
+    // As a node would get it: a registry's is downloaded, whatever the cache holds.
+    virtual std::unique_ptr<Package> fresh_blob(const BlobId& id) { return blob(id); }
     // The repository that a registry could mount its blobs from.
     virtual std::optional<Reference> repository() const { return std::nullopt; }
 
     // Every platform's image, without attestations.
     std::vector<SourceImage> images();
+    // The image for the highest level of the CPU that `platform` allows. Where it names none, for the lowest on offer.
     SourceImage image(const Platform& platform);
     SourceImage image(const Digest& manifest);
 

@@ -24,8 +24,8 @@ std::string Component::project_in(std::uint64_t generation) const {
                                                                    : project;
 }
 
-Catalogue::Catalogue(fs::path user_folder) : files_(std::move(user_folder)) {
-    const auto top = Table::parse("components.toml", files_.read("components.toml").value_or(""))
+Catalogue::Catalogue(const Sourced& user_folder) : files_(user_folder) {
+    const auto top = Table::parse(files_.label("components.toml"), files_.read("components.toml").value_or(""))
                          .allow({"groups", "jcuda", "component"});
     for (const auto& entry : top.tables("component")) components_.push_back(read_component(entry));
     for (const auto& name : top.table("groups").keys()) groups_[name] = top.table("groups").texts(name);
@@ -89,7 +89,7 @@ const Toolkit& Catalogue::toolkit(const std::string& typed) const {
                 .hint("choose from {}; `cudalayer resolve X.Y --specs DIR` adds another", join(known))
                 .usage();
         }
-        toolkits_[name] = Toolkit::parse(file, *text);
+        toolkits_[name] = Toolkit::parse(files_.label(file), *text);
     }
     const auto& found = toolkits_.at(name);
     if (version && version->release.size() > 2 && *version != found.release) {
@@ -110,7 +110,7 @@ std::vector<const Toolkit*> Catalogue::generation(std::uint64_t major) const {
 }
 
 MinimalSpec Catalogue::minimal(const Platform& platform) const {
-    const auto top = Table::parse("minimal.toml", files_.read("minimal.toml").value_or(""))
+    const auto top = Table::parse(files_.label("minimal.toml"), files_.read("minimal.toml").value_or(""))
                          .allow({"snapshot", "timestamp", "amd64", "arm64"});
     MinimalSpec spec{top.text("snapshot"), top.text("timestamp")};
     for (const auto& pin : top.tables(platform.arch))

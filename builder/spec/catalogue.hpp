@@ -29,7 +29,7 @@ struct MinimalSpec {
 // All that specs/ says about CUDA.
 class Catalogue : Immovable {
 public:
-    explicit Catalogue(fs::path user_folder);
+    explicit Catalogue(const Sourced& user_folder);
 
     // In the order of their layers.
     const std::vector<Component>& components() const { return components_; }

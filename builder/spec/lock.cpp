@@ -1,6 +1,7 @@
 #include "builder/spec/lock.hpp"
 
 #include "layers/base/json.hpp"
+#include "layers/os/staging.hpp"
 #include "layers/rootfs/config_layer.hpp"
 
 namespace cudalayer {

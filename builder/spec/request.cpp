@@ -88,6 +88,7 @@ std::string ImageName::str(const fs::path& folder) const {
 
 void Request::set(const std::string& key, const Strings& values, const fs::path& folder) {
     for (const auto& value : values) check_text(value);
+    sources.erase(key);
     const std::string last(trim(values.empty() ? "" : values.back()));
     if (key == "cuda") {
         cuda = last;

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "layers/base/error.hpp"
+#include "layers/os/file.hpp"
 #include "layers/pack/encoder.hpp"
 #include "layers/rootfs/image_config.hpp"
 
@@ -34,6 +36,16 @@ struct Request {
     Compression compression;
     const Format* format = &oci_format;
     ConfigOverrides config;
+    StringMap sources;  // by key, the variable or the place in a spec that gave a setting; none for an option
+
+    std::string source_of(const std::string& key, const std::string& option) const {
+        return sources.contains(key) ? sources.at(key) : option;
+    }
+    // Runs `work`. An error that leaves it names where the setting `key` came from, unless that was an option.
+    template <class Work>
+    void checking(const std::string& key, Work&& work) const {
+        sources.contains(key) ? with_context(sources.at(key), work) : work();
+    }
 
     // The one reader of each setting, whether it comes from an option, a spec or a lock. `key` is a spec's, and the
     // values replace what was set, except in `env` and `labels`. Relative paths start at `folder`.

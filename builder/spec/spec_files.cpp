@@ -6,9 +6,13 @@
 
 namespace cudalayer {
 
-SpecFiles::SpecFiles(fs::path folder) : folder_(std::move(folder)) {
+SpecFiles::SpecFiles(const Sourced& folder) : folder_(typed_path(folder.value)) {
     if (!folder_.empty() && !fs::is_directory(folder_))
-        throw Error("--specs {} is not a folder", folder_.string()).usage();
+        throw Error("{} {} is not a folder", folder.source, folder_.string()).usage();
+}
+
+std::string SpecFiles::label(const std::string& name) const {
+    return !folder_.empty() && fs::exists(folder_ / name) ? (folder_ / name).string() : name;
 }
 
 std::optional<std::string> SpecFiles::read(const std::string& name) const {

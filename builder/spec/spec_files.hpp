@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "layers/base/sourced.hpp"
 #include "layers/base/text.hpp"
 #include "layers/os/file.hpp"
 
@@ -14,9 +15,11 @@ std::map<std::string_view, std::string_view> embedded_specs();
 // The built-in specs, with the files of a user's folder laid over them.
 class SpecFiles {
 public:
-    explicit SpecFiles(fs::path folder);
+    explicit SpecFiles(const Sourced& folder);
 
     std::optional<std::string> read(const std::string& name) const;
+    // What messages call a file: its whole path where it is the user's.
+    std::string label(const std::string& name) const;
     // The names, without their extension, of the TOML files in a subfolder.
     Strings list(const std::string& subfolder) const;
     // Empty where the user named none.

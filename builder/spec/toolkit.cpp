@@ -45,7 +45,8 @@ std::string Toolkit::text() const {
 
 const Pin* Toolkit::pin(const std::string& component, const Platform& platform) const {
     const auto found = pins.find(component);
-    return found != pins.end() && found->second.contains(platform) ? &found->second.at(platform) : nullptr;
+    return found != pins.end() && found->second.contains(platform.plain()) ? &found->second.at(platform.plain())
+                                                                           : nullptr;
 }
 
 }  // namespace cudalayer

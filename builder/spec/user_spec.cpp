@@ -36,6 +36,7 @@ void apply(const Table& table, const std::string& own_key, const fs::path& folde
         if (!table.has(key)) continue;
         const auto values = values_of(table, key);
         with_context(table.where(key), [&] { image.request.set(key, values, folder); });
+        image.request.sources[key] = table.where(key);
     }
     auto& outputs = image.outputs;
     if (table.has("tags")) outputs.tags = table.texts("tags");

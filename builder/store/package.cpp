@@ -3,9 +3,15 @@
 namespace cudalayer {
 namespace {
 
-constexpr std::uint64_t max_download_size = 64'000'000'000;
+constexpr std::uint64_t max_package_size = 64'000'000'000;
 // Nearer than this, waiting for the download is quicker than another request.
 constexpr std::uint64_t worth_a_request = 2'000'000;
+
+// `why` is for a reply that is no web page.
+Error mismatch(const http::Response& response, const std::string& why) {
+    return (response.is_web_page() ? http::wrong_reply(response, "the file") : Error("{}", why))
+        .as(Error::Kind::Damaged);
+}
 
 // The first byte and the file's size, from "bytes FIRST-LAST/SIZE" or else from Content-Length.
 std::pair<std::uint64_t, std::optional<std::uint64_t>> extent_of(const http::Response& response) {
@@ -17,6 +23,10 @@ std::pair<std::uint64_t, std::optional<std::uint64_t>> extent_of(const http::Res
 }
 
 }  // namespace
+
+void check_package_size(std::uint64_t size) {
+    if (size > max_package_size) throw Error("it is over the limit of {}", human_size(max_package_size));
+}
 
 std::optional<std::string> Remote::range(std::uint64_t offset, std::uint64_t length) const {
     std::string bytes;
@@ -36,26 +46,29 @@ Package::Package(Pin pin, std::shared_ptr<Readable> bytes) : pin_(std::move(pin)
     start([this, bytes = std::move(bytes)] { hash_whole(bytes); });
 }
 
-Package::Package(Pin pin, const fs::path& cached, const fs::path& lock, std::function<Remote()> locate,
-                 http::Client& client)
+Package::Package(Pin pin, std::unique_ptr<CacheSlot> slot, std::function<Remote()> locate, const http::Client& client)
     : pin_(std::move(pin)) {
-    start([=, this, &client, locate = std::move(locate)] {
-        if (!fs::exists(cached)) {
-            const FileLock held(File(lock, File::Mode::Create).path());
-            if (!fs::exists(cached)) {
-                remote_ = locate();
-                const auto file = std::make_shared<File>(cached.string() + ".part", File::Mode::Create);
-                try {
-                    download(file, client);
-                    return fs::rename(file->path(), cached);
-                } catch (...) {
-                    fs::remove(file->path());
-                    throw;
-                }
-            }
-        }
-        hash_cached(cached);
+    // The slot goes when the work ends, so that others stop waiting for it.
+    start([this, &client, locate = std::move(locate), held = std::shared_ptr(std::move(slot))]() mutable {
+        const auto own = std::move(held);
+        fill(*own, locate, client);
     });
+}
+
+void Package::fill(CacheSlot& slot, const std::function<Remote()>& locate, const http::Client& client) {
+    const auto copy = slot.find();
+    try {
+        if (copy) return hash_whole(copy);
+        remote_ = locate();
+        download(slot.start_draft(), client);
+        may_read_again_ = slot.keep_draft();
+    } catch (Error& error) {
+        if (error.kind() != Error::Kind::Damaged) throw;
+        if (copy) error.add_context("its copy in the cache was damaged");
+        if (!(copy ? slot.drop_copy() : slot.forgive_download())) throw;
+        client.reporter().notice(fmt::format("{}: {}; fetching it once more", pin_.name(), error.what()));
+        throw std::move(error).as(Error::Kind::Stale);
+    }
 }
 
 void Package::start(std::function<void()> work) {
@@ -96,6 +109,7 @@ void Package::check(const BlobId& found) const {
 
 void Package::hash_whole(const std::shared_ptr<Readable>& bytes) {
     const auto size = bytes->size();
+    check_package_size(size);
     publish([&] {
         bytes_ = bytes;
         size_ = available_ = size;
@@ -105,42 +119,33 @@ void Package::hash_whole(const std::shared_ptr<Readable>& bytes) {
     check(hash.finish());
 }
 
-void Package::hash_cached(const fs::path& path) {
-    std::error_code ignored;
-    fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);  // `cache prune` goes by it
-    try {
-        hash_whole(std::make_shared<File>(path));
-    } catch (const Error& error) {
-        if (error.kind() == Error::Kind::Cancelled) throw;
-        fs::remove(path, ignored);
-        throw Error("its copy in the cache was damaged: {}", error.what()).as(Error::Kind::Stale);
-    }
-}
-
-void Package::download(const std::shared_ptr<File>& file, http::Client& client) {
-    HashSink hash(file.get());
+void Package::download(const CacheSlot::Draft& draft, const http::Client& client) {
+    HashSink hash(draft.sink.get());
+    http::Response latest;  // with the start of its body
     std::optional<std::uint64_t> total;
     std::uint64_t repeated = 0;  // a server without ranges starts again from the top
     CallSink body([&](std::string_view bytes) {
+        if (latest.body.empty()) latest.body = bytes.substr(0, 1000);
         const auto skipped = std::min<std::uint64_t>(repeated, bytes.size());
         repeated -= skipped;
         hash.write(bytes.substr(skipped));
-        if (hash.size() > total.value_or(max_download_size))
-            throw Error("the server sends more bytes than the file can have");
+        check_package_size(hash.size());
+        if (total && hash.size() > total) throw mismatch(latest, "the server sends more bytes than the file has");
         publish([&] { available_ = hash.size(); });
     });
     const auto receive = [&](const http::Response& response) {
         const auto [first, size] = extent_of(response);
+        latest = response;
         if (!total) total = pin_.size > 0 ? pin_.size : size;
+        check_package_size(std::max(total, size).value_or(0));
         if (size && size != total) {
-            throw Error("its hash cannot match: {} bytes are pinned, but {} has {}", *total, response.url.safe(),
-                        *size);
+            throw mismatch(response, fmt::format("its hash cannot match: {} bytes are pinned, but {} has {}", *total,
+                                                 response.url.safe(), *size));
         }
-        if (total > max_download_size) throw Error("it is over the limit of {}", human_size(max_download_size));
         if (first > hash.size()) throw Error("{} resumed at the wrong byte", response.url.safe());
         repeated = hash.size() - first;
         publish([&] {
-            bytes_ = file;
+            bytes_ = draft.bytes;
             size_ = total;
         });
         return &body;
@@ -154,6 +159,7 @@ void Package::download(const std::shared_ptr<File>& file, http::Client& client) 
             if (backoff.again(response)) continue;
             if (!response.ok()) throw remote_->explain(response);
             if (!total) total = hash.size();
+            if (hash.size() != total && latest.is_web_page()) throw mismatch(latest, "");
             if (hash.size() != total)
                 throw Error("{} closed the connection", response.url.safe()).as(Error::Kind::Transient);
         } catch (Error& error) {
@@ -163,7 +169,9 @@ void Package::download(const std::shared_ptr<File>& file, http::Client& client) 
             backoff.after(error);
         }
     }
-    check(hash.finish());
+    const auto found = hash.finish();
+    if (found.digest != pin_.sha256 && latest.is_web_page()) throw mismatch(latest, "");
+    check(found);
     publish([&] { size_ = total; });
 }
 
@@ -210,7 +218,8 @@ void Package::confirm() {
     std::unique_lock lock(mutex_);
     wait(lock, [] { return false; });
     if (!tail_.empty() && bytes_->read(available_ - tail_.size(), tail_.size()) != tail_) {
-        throw Error("the server's ranged reply differed from the file").as(Error::Kind::Stale);
+        throw Error("the server's ranged reply differed from the file")
+            .as(may_read_again_ ? Error::Kind::Stale : Error::Kind::Damaged);
     }
 }
 
@@ -224,7 +233,7 @@ void Package::use(Sink& out, const std::function<void(Sink&)>& work) {
     try {
         work(watched);
     } catch (Error& error) {
-        if (writing || error.kind() == Error::Kind::Cancelled) throw;
+        if (writing || error.ends_everything()) throw;
         with_context(pin_.name(), [&] { confirm(); });
         error.add_context(pin_.name());
         throw;

@@ -1,4 +1,5 @@
-# CUDA mounted beside an image that has none. It needs image volumes with subPath, from Kubernetes 1.33 on.
+# CUDA mounted beside an image that has none. It needs image volumes with subPath: Kubernetes 1.33 or later, with the
+# feature gate ImageVolume on where it is not the default (it is off in 1.33), and containerd 2.2 or CRI-O 1.33.
 #
 #   cudalayer build 13.0 --components runtime,cudnn --base scratch -t registry.example.com/ml/cuda:volume --push
 apiVersion: v1

@@ -25,10 +25,10 @@ Digest Digest::of(std::string_view bytes) {
     return hash.finish().digest;
 }
 
-HashSink::HashSink(Sink* next) : context_(EVP_MD_CTX_new()), next_(next) {
-    if (context_ == nullptr || EVP_DigestInit_ex(context_, EVP_sha256(), nullptr) != 1) {
+HashSink::HashSink(Sink* next) : context_(allocated(EVP_MD_CTX_new())), next_(next) {
+    if (EVP_DigestInit_ex(context_, EVP_sha256(), nullptr) != 1) {
         EVP_MD_CTX_free(context_);
-        throw Error("OpenSSL offers no SHA-256");
+        throw Error("OpenSSL cannot set up SHA-256").as(Error::Kind::Exhausted);
     }
 }
 

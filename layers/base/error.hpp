@@ -15,8 +15,10 @@ public:
         Failure,
         Usage,      // the user's arguments, spec or lock
         Transient,  // the same request may work a moment later
-        Stale,      // a damaged cache entry was dropped, so doing the work again fetches it anew
+        Stale,      // a damaged copy of a file was dropped, so doing the work again fetches it anew
         Damaged,    // bytes do not match their digest
+        Untrusted,  // a TLS certificate was refused, or cannot be used
+        Exhausted,  // the process is out of memory, threads or open files
         Cancelled,
     };
 
@@ -25,8 +27,12 @@ public:
         : message_(fmt::format(format, std::forward<Args>(args)...)) {}
 
     template <class... Args>
-    Error&& hint(fmt::format_string<Args...> format, Args&&... args) && {
+    void set_hint(fmt::format_string<Args...> format, Args&&... args) {
         hint_ = fmt::format(format, std::forward<Args>(args)...);
+    }
+    template <class... Args>
+    Error&& hint(fmt::format_string<Args...> format, Args&&... args) && {
+        set_hint(format, std::forward<Args>(args)...);
         return std::move(*this);
     }
     Error&& as(Kind kind) && {
@@ -39,6 +45,8 @@ public:
     const char* what() const noexcept override { return message_.c_str(); }
     const std::string& advice() const { return hint_; }
     Kind kind() const { return kind_; }
+    // True where the fault is not the work's, so that no other way should be tried in its place.
+    bool ends_everything() const { return kind_ == Kind::Cancelled || kind_ == Kind::Exhausted; }
 
 private:
     std::string message_;
@@ -57,15 +65,16 @@ decltype(auto) with_context(const std::string& context, Work&& work) {
     }
 }
 
-// Runs `work`, and once more if it met a damaged cache entry.
+// Runs `work` until it meets no damaged copy. That ends, because the store forgives each file only a few times.
 template <class Work>
-decltype(auto) mending_cache(Work&& work) {
-    try {
-        return work();
-    } catch (const Error& error) {
-        if (error.kind() != Error::Kind::Stale) throw;
+decltype(auto) refetching_damaged(Work&& work) {
+    while (true) {
+        try {
+            return work();
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::Stale) throw;
+        }
     }
-    return work();
 }
 
 }  // namespace cudalayer

@@ -20,13 +20,15 @@ void check_depth(std::string_view text) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
+Json parse_json(std::string_view text, const Json::parser_callback_t& filter) {
     check_depth(text);
     try {
-        return Json::parse(text);
+        return Json::parse(text, filter);
     } catch (const Json::parse_error& error) {
         const auto before = text.substr(0, error.byte);
         throw Error("not valid JSON at line {}", std::count(before.begin(), before.end(), '\n') + 1);
+    } catch (const Json::out_of_range&) {
+        throw Error("it holds a number that is too large");
     }
 }
 

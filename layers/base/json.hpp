@@ -9,7 +9,8 @@
 namespace cudalayer {
 
 // Refuses nesting deeper than 64 levels. The error never quotes the text, which may hold a secret.
-Json parse_json(std::string_view text);
+// `filter` sees each value as it is read, and may drop it.
+Json parse_json(std::string_view text, const Json::parser_callback_t& filter = nullptr);
 // Sorted keys, two-space indent and a final newline.
 std::string pretty(const Json& value);
 

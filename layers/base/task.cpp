@@ -1,5 +1,6 @@
 #include "layers/base/task.hpp"
 
+#include <future>
 #include <list>
 
 #include "layers/base/error.hpp"
@@ -11,9 +12,20 @@ namespace {
 std::atomic<bool> interrupted = false;
 thread_local const std::atomic<bool>* task_cancelled = nullptr;
 
+template <class Work>
+std::thread start_thread(Work work) {
+    try {
+        return std::thread(std::move(work));
+    } catch (const std::system_error& error) {
+        throw Error("cannot start a thread: {}", error.code().message()).as(Error::Kind::Exhausted);
+    }
+}
+
 }  // namespace
 
 void cancel_everything() { interrupted = true; }
+
+bool was_interrupted() { return interrupted; }
 
 void check_cancelled() {
     if (interrupted || (task_cancelled != nullptr && *task_cancelled)) {
@@ -30,7 +42,7 @@ void sleep_for(std::chrono::milliseconds duration) {
 }
 
 Task::Task(std::function<void()> work)
-    : thread_([this, work = std::move(work)] {
+    : thread_(start_thread([this, work = std::move(work)] {
           task_cancelled = &cancelled_;
           try {
               work();
@@ -40,7 +52,7 @@ Task::Task(std::function<void()> work)
           const std::lock_guard lock(mutex_);
           done_ = true;
           changed_.notify_all();
-      }) {}
+      })) {}
 
 Task::~Task() {
     cancel();
@@ -51,6 +63,20 @@ void Task::join() {
     std::unique_lock lock(mutex_);
     wait_until(changed_, lock, [&] { return done_; });
     if (error_) std::rethrow_exception(error_);
+}
+
+void run_abandonable(std::function<void()> work) {
+    std::packaged_task<void()> task(std::move(work));
+    auto done = task.get_future();
+    auto thread = start_thread(std::move(task));
+    try {
+        while (done.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) check_cancelled();
+    } catch (const Error&) {
+        thread.detach();
+        throw;
+    }
+    thread.join();
+    done.get();
 }
 
 void parallel_for(std::size_t count, std::size_t jobs, const std::function<void(std::size_t)>& work) {

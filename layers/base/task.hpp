@@ -14,6 +14,7 @@ namespace cudalayer {
 
 // Makes every thread's next check_cancelled() throw. Safe in a signal handler.
 void cancel_everything();
+bool was_interrupted();
 // Throws once the process was interrupted or this thread's Task was cancelled. Every loop and wait calls it.
 void check_cancelled();
 void sleep_for(std::chrono::milliseconds duration);
@@ -40,6 +41,10 @@ private:
     std::exception_ptr error_;
     std::thread thread_;
 };
+
+// For a library call that cannot be interrupted. Runs `work` on another thread and waits for it, but leaves it running
+// when this thread is cancelled. So `work` must own all that it touches.
+void run_abandonable(std::function<void()> work);
 
 // Calls work(0) to work(count - 1), starting them in that order on `jobs` threads.
 // The first failure cancels the others and is thrown.

@@ -4,7 +4,6 @@
 #include <openssl/evp.h>
 
 #include <charconv>
-#include <cstdlib>
 #include <numeric>
 
 #include "layers/base/error.hpp"
@@ -51,11 +50,13 @@ std::string lower(std::string_view text) {
     return result;
 }
 
-std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-    for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-        text.replace(at, from.size(), to);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
     }
-    return text;
+    return result.append(text);
 }
 
 std::string shell_quoted(const std::string& text) { return "'" + replace_all(text, "'", "'\\''") + "'"; }
@@ -120,7 +121,9 @@ std::string base64_encode(std::string_view bytes) {
     return text;
 }
 
-std::optional<std::string> base64_decode(std::string_view text) {
+std::optional<std::string> base64_decode(std::string_view wrapped) {
+    auto text = join(split(wrapped, " \t\r\n"), "");
+    text.append(-text.size() % 4, '=');
     std::string bytes(text.size(), '\0');
     const int size =
         EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
@@ -140,11 +143,6 @@ std::uint64_t read_le(std::string_view bytes, std::size_t offset, std::size_t wi
 
 void append_le(std::string& bytes, std::uint64_t value, std::size_t width) {
     for (; width > 0; --width, value >>= 8) bytes += static_cast<char>(value & 0xff);
-}
-
-std::string environment(const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    return value != nullptr ? value : "";
 }
 
 }  // namespace cudalayer

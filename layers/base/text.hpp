@@ -22,7 +22,7 @@ bool is_word(std::string_view text, std::string_view also = "");
 
 std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
-std::string replace_all(std::string text, std::string_view from, std::string_view to);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 // One word for a POSIX shell, in single quotes.
 std::string shell_quoted(const std::string& text);
 // The parts between any of `separators`, trimmed, without the empty ones.
@@ -54,13 +54,11 @@ std::string human_size(std::uint64_t bytes);
 std::string suggest(std::string_view typed, const Strings& choices);
 
 std::string base64_encode(std::string_view bytes);
-std::optional<std::string> base64_decode(std::string_view text);
+// Takes wrapped lines, as `base64` writes them, and text without its padding.
+std::optional<std::string> base64_decode(std::string_view wrapped);
 
 // Little-endian integers, as zip, gzip, ELF and the loader cache store them. Reading past the end is an Error.
 std::uint64_t read_le(std::string_view bytes, std::size_t offset, std::size_t width);
 void append_le(std::string& bytes, std::uint64_t value, std::size_t width);
-
-// An environment variable; empty where it is not set.
-std::string environment(const std::string& name);
 
 }  // namespace cudalayer

@@ -27,6 +27,7 @@ void to_json(Json& json, const Descriptor& descriptor) {
     if (!descriptor.artifact_type.empty()) json["artifactType"] = descriptor.artifact_type;
     if (const auto& platform = descriptor.platform) {
         json["platform"] = {{"os", platform->os}, {"architecture", platform->arch}};
+        if (!platform->variant.empty()) json["platform"]["variant"] = platform->variant;
     }
 }
 
@@ -36,7 +37,8 @@ void from_json(const Json& json, Descriptor& descriptor) {
     descriptor.annotations = optional_field<StringMap>(json, "annotations");
     descriptor.artifact_type = optional_field<std::string>(json, "artifactType");
     if (const auto platform = optional_field<Json>(json, "platform"); !platform.is_null()) {
-        descriptor.platform = Platform{platform.at("os"), platform.at("architecture")};
+        descriptor.platform = Platform::named(platform.at("os"), platform.at("architecture"),
+                                              optional_field<std::string>(platform, "variant"));
     }
 }
 

@@ -2,68 +2,37 @@
 
 #include <fcntl.h>
 #include <iconv.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <random>
-
-#include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
 #include "layers/base/text.hpp"
+#include "layers/os/failure.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 namespace {
 
 [[noreturn]] void fail(std::string_view action, const fs::path& path) {
-    throw Error("cannot {} {}: {}", action, path.string(), std::generic_category().message(errno));
-}
-
-fs::path unfinished_name(const fs::path& folder) {
-    std::random_device random;
-    return folder / fmt::format("{}{:08x}{:08x}", unfinished_prefix, random(), random());
-}
-
-fs::path new_folder(const fs::path& parent) {
-    auto path = unfinished_name(parent);
-    if (::mkdir(path.c_str(), 0777) != 0) fail("write in", parent);
-    return path;
+    const int code = errno;
+    throw system_failure(action, path.string(), code);
 }
 
 }  // namespace
 
-std::string Readable::read(std::uint64_t offset, std::size_t length) {
-    std::string bytes(length, '\0');
-    read_into(offset, bytes);
-    return bytes;
-}
-
-void Readable::copy(std::uint64_t offset, std::uint64_t length, Sink& out) {
-    std::string buffer;
-    for (std::uint64_t done = 0; done < length; done += buffer.size()) {
-        check_cancelled();
-        buffer.resize(std::min<std::uint64_t>(chunk_size, length - done));
-        read_into(offset + done, buffer);
-        out.write(buffer);
-    }
-}
-
-void MemoryBytes::read_into(std::uint64_t offset, std::span<char> out) {
-    if (offset > size() || out.size() > size() - offset) throw Error("the data ends too early");
-    bytes_.copy(out.data(), out.size(), offset);
-}
-
-File::File(const fs::path& path, Mode mode) : path_(mode == Mode::Spool ? unfinished_name(path) : path) {
+void File::open(const fs::path& path, Mode mode) {
+    if (descriptor_ >= 0) ::close(descriptor_);
+    path_ = path;
     const int flags = mode == Mode::Read ? O_RDONLY : O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW;
     descriptor_ = mode == Mode::Memory ? ::memfd_create(path_.c_str(), MFD_CLOEXEC)
-                                       : ::open(path_.c_str(), flags | O_CLOEXEC, mode == Mode::Spool ? 0600 : 0666);
+                                       : ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
     if (descriptor_ < 0) fail(mode == Mode::Read ? "open" : "create", path_);
-    if (mode == Mode::Spool) ::unlink(path_.c_str());
 }
 
-File::~File() { ::close(descriptor_); }
+File::~File() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+}
 
 void File::write(std::string_view bytes) {
     while (!bytes.empty()) {
@@ -93,39 +62,20 @@ void File::sync() {
     if (::fdatasync(descriptor_) != 0) fail("write", path_);
 }
 
-AtomicFile::AtomicFile(const fs::path& folder) : File(unfinished_name(folder), Mode::Create) {}
-
-AtomicFile::~AtomicFile() { ::unlink(path().c_str()); }
-
-void AtomicFile::commit(const fs::path& name) {
-    if (::rename(path().c_str(), name.c_str()) != 0) fail("create", name);
+Mapping::Mapping(File& file)
+    : size_(file.size()),
+      start_(::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.descriptor(), 0)) {
+    if (start_ == MAP_FAILED) fail("map", file.path());
 }
 
-StagingFolder::StagingFolder(const fs::path& parent) : path_(new_folder(parent)), in_use_(path_) {
-    std::error_code gone;
-    for (const auto& entry : fs::directory_iterator(parent, gone)) {
-        // A new one is not locked yet.
-        if (!entry.path().filename().string().starts_with(unfinished_prefix) || !entry.is_directory(gone) ||
-            fs::file_time_type::clock::now() - entry.last_write_time(gone) < std::chrono::minutes(1)) {
-            continue;
-        }
-        const int descriptor = ::open(entry.path().c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-        if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry.path(), gone);
-        ::close(descriptor);
-    }
+Mapping::~Mapping() { ::munmap(start_, size_); }
+
+std::span<char> Mapping::part(std::uint64_t offset, std::uint64_t size) const {
+    if (offset > size_ || size > size_ - offset) return {};
+    return std::span(static_cast<char*>(start_), size_).subspan(offset, size);
 }
 
-StagingFolder::~StagingFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-}
-
-FileLock::FileLock(const fs::path& path) : file_(path) {
-    while (::flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK) fail("lock", path);
-        sleep_for(std::chrono::milliseconds(20));
-    }
-}
+bool is_writable_folder(const fs::path& path) { return ::access((path / ".").c_str(), W_OK | X_OK) == 0; }
 
 bool is_readable_file(const fs::path& path) {
     std::error_code absent;
@@ -164,12 +114,13 @@ std::string read_text(const fs::path& path, std::uint64_t limit) {
     return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-    AtomicFile file(full_path(path).parent_path());
-    file.write(bytes);
-    file.sync();
-    file.commit(path);
+BlobId hash_file(const fs::path& path) {
+    HashSink hash;
+    File(path).copy_all(hash);
+    return hash.finish();
 }
+
+bool remove_if_empty(const fs::path& folder) { return ::rmdir(folder.c_str()) == 0; }
 
 fs::path typed_path(const std::string& typed) {
     if (matches_any(typed, {R"([A-Za-z]:[\\/]*)"})) {
@@ -181,6 +132,21 @@ fs::path typed_path(const std::string& typed) {
 fs::path full_path(const fs::path& path) {
     const auto full = fs::absolute(path).lexically_normal();
     return full.has_filename() ? full : full.parent_path();
+}
+
+fs::path link_target(const fs::path& path) {
+    constexpr int max_links = 40;
+    auto target = fs::absolute(path);
+    if (!target.has_filename()) target = target.parent_path();
+    std::error_code absent;
+    for (int links = 0; fs::is_symlink(target, absent); ++links) {
+        if (links == max_links) throw system_failure("follow", path.string(), ELOOP);
+        target = target.parent_path() / fs::read_symlink(target);
+        if (!target.has_filename()) target = target.parent_path();
+    }
+    // Only the file system knows where ".." leads from a linked folder.
+    const bool climbs = contains(target, "..");
+    return full_path(climbs ? fs::weakly_canonical(target) : target);
 }
 
 }  // namespace cudalayer

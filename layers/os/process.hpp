@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include "layers/base/text.hpp"
 #include "layers/os/file.hpp"
 
@@ -14,11 +12,12 @@ public:
         bool ok = false;
         std::string output;
         std::string errors;
+        bool took_all_input = true;
     };
 
     explicit Process(Strings command);
     ~Process() override;
-    // Input that the program no longer reads is dropped; its result then says why.
+    // Input that the program no longer reads is dropped, and its result says so.
     void write(std::string_view bytes) override;
     Result finish();
 
@@ -26,7 +25,8 @@ private:
     File output_;
     File errors_;
     int input_ = -1;
-    pid_t id_ = 0;
+    int id_ = 0;
+    bool took_all_input_ = true;
 };
 
 }  // namespace cudalayer

@@ -50,6 +50,27 @@ std::string parent_of(std::string_view path) {
 
 std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
+std::string normal_path(std::string_view path) {
+    std::string normal;
+    while (!path.empty()) {
+        const auto part = path.substr(0, path.find('/'));
+        path.remove_prefix(std::min(part.size() + 1, path.size()));
+        if (part == "..") {
+            normal = parent_of(normal);
+        } else if (!part.empty() && part != ".") {
+            normal.append(normal.empty() ? "" : "/").append(part);
+        }
+    }
+    return normal;
+}
+
+std::string path_from(const std::string& folder, const std::string& path) {
+    std::string up;
+    auto shared = folder;
+    for (; !shared.empty() && !path.starts_with(shared + "/"); shared = parent_of(shared)) up += "../";
+    return up + path.substr(shared.empty() ? 0 : shared.size() + 1);
+}
+
 void add_parents(Tree& tree) {
     for (const auto& entry : tree) {
         auto folder = parent_of(entry.first);

@@ -26,6 +26,10 @@ using Tree = std::map<std::string, Node>;
 // Empty for a path with no folder.
 std::string parent_of(std::string_view path);
 std::string name_of(std::string_view path);
+// Without ".", ".." and repeated, leading or trailing slashes. ".." stops at the root.
+std::string normal_path(std::string_view path);
+// The relative path that leads from `folder` to `path`.
+std::string path_from(const std::string& folder, const std::string& path);
 // Gives every folder that a path needs, and the tree lacks, a plain entry.
 void add_parents(Tree& tree);
 

@@ -1,4 +1,5 @@
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
@@ -8,46 +9,88 @@
 namespace cudalayer {
 namespace {
 
+constexpr std::size_t batch_size = 4 * chunk_size;
+
 std::size_t checked(std::size_t result) {
+    // libzstd says the same when it cannot start its threads.
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        throw Error("zstd is out of memory or threads").as(Error::Kind::Exhausted);
     if (ZSTD_isError(result) != 0) throw Error("zstd failed: {}", ZSTD_getErrorName(result));
     return result;
 }
 
+// At high levels one call of libzstd blocks for many seconds, and so does freeing a context that is at work. Both are
+// left to other threads, which share this state, so that Ctrl-C need not wait for them.
+struct ZstdStream {
+    Handle<ZSTD_CCtx, ZSTD_freeCCtx> context{allocated(ZSTD_createCCtx())};
+    std::string input;
+    std::size_t consumed = 0;
+    std::string output = std::string(batch_size, '\0');
+    std::size_t produced = 0;
+    bool is_flushed = false;
+
+    // Goes on until the directive is carried out or the output is full.
+    void compress(ZSTD_EndDirective directive) {
+        ZSTD_inBuffer in{input.data(), input.size(), consumed};
+        ZSTD_outBuffer out{output.data(), output.size(), 0};
+        do {
+            is_flushed = checked(ZSTD_compressStream2(context.get(), &out, &in, directive)) == 0;
+        } while (in.pos < in.size && out.pos < out.size);
+        consumed = in.pos;
+        produced = out.pos;
+    }
+};
+
 class ZstdEncoder final : public Encoder {
 public:
     ZstdEncoder(Sink& blob, Sink& tar, int level, unsigned threads) : blob_(blob), tar_(tar) {
-        checked(ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, level));
+        auto* context = stream_->context.get();
+        checked(ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level));
         // One worker gives the same bytes as many; none gives others.
-        checked(ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_nbWorkers, static_cast<int>(std::max(1U, threads))));
+        checked(ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers, static_cast<int>(std::max(1U, threads))));
+    }
+
+    ~ZstdEncoder() override {
+        try {
+            if (stream_) std::thread([unfinished = std::move(stream_)] {}).detach();
+        } catch (const std::exception&) {
+            return;  // with no thread to spare, it was freed on this one
+        }
     }
 
     void write(std::string_view bytes) override {
         tar_.write(bytes);
-        for (ZSTD_inBuffer in{bytes.data(), bytes.size(), 0}; in.pos < in.size;) step(in, ZSTD_e_continue);
+        stream_->input += bytes;
+        if (stream_->input.size() >= batch_size) compress_batch();
     }
 
     void write_member(const Zip& zip, const ZipMember& member) override { zip.extract(member, *this); }
 
     void finish(std::string_view last_bytes) override {
         write(last_bytes);
-        ZSTD_inBuffer nothing{};
-        while (step(nothing, ZSTD_e_end) > 0) {
-        }
+        compress_batch();
+        do {
+            step(ZSTD_e_end);
+        } while (!stream_->is_flushed);
+        stream_.reset();
     }
 
 private:
-    std::size_t step(ZSTD_inBuffer& in, ZSTD_EndDirective directive) {
+    void compress_batch() {
+        while (stream_->consumed < stream_->input.size()) step(ZSTD_e_continue);
+        stream_->input.clear();
+        stream_->consumed = 0;
+    }
+
+    void step(ZSTD_EndDirective directive) {
         check_cancelled();
-        ZSTD_outBuffer out{buffer_.data(), buffer_.size(), 0};
-        const auto left = checked(ZSTD_compressStream2(context_.get(), &out, &in, directive));
-        if (out.pos > 0) blob_.write({buffer_.data(), out.pos});
-        return left;
+        run_abandonable([stream = stream_, directive] { stream->compress(directive); });
+        if (stream_->produced > 0) blob_.write({stream_->output.data(), stream_->produced});
     }
 
     Sink& blob_;
     Sink& tar_;
-    Handle<ZSTD_CCtx, ZSTD_freeCCtx> context_{ZSTD_createCCtx()};
-    std::string buffer_ = std::string(chunk_size, '\0');
+    std::shared_ptr<ZstdStream> stream_ = std::make_shared<ZstdStream>();
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <cerrno>
+
 #include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
 #include "layers/base/text.hpp"
@@ -12,9 +14,12 @@ namespace {
 
 constexpr std::uint64_t max_read_size = 64'000'000;
 
+constexpr std::size_t max_name_size = 4096;  // Linux's PATH_MAX
+
 std::string clean(const char* path) {
-    const auto normal = (fs::path("/") / (path != nullptr ? path : "")).lexically_normal().string();
-    return normal.substr(1, normal.size() - (normal.size() > 1 && normal.ends_with('/') ? 2 : 1));
+    const std::string_view name = path != nullptr ? path : "";
+    if (name.size() > max_name_size) throw Error("a name in it is over the limit of {} bytes", max_name_size);
+    return normal_path(name);
 }
 
 }  // namespace
@@ -24,7 +29,8 @@ struct ArchiveReader::Input {
 
     Readable& bytes;
     std::uint64_t position = 0;
-    std::string buffer;
+    std::string buffer;   // of the archive, for libarchive
+    std::string content;  // of an entry, from libarchive
     std::exception_ptr error;
 
     static la_ssize_t read(archive* /*unused*/, void* self, const void** out) noexcept {
@@ -51,7 +57,7 @@ struct ArchiveReader::Input {
 };
 
 ArchiveReader::ArchiveReader(Readable& bytes, Kind kind)
-    : input_(std::make_unique<Input>(bytes)), archive_(archive_read_new(), archive_read_free) {
+    : input_(std::make_unique<Input>(bytes)), archive_(allocated(archive_read_new()), archive_read_free) {
     auto* reader = archive_.get();
     archive_read_support_filter_gzip(reader);
     archive_read_support_filter_zstd(reader);
@@ -70,6 +76,7 @@ ArchiveReader::~ArchiveReader() = default;
 
 void ArchiveReader::fail() const {
     if (input_->error) std::rethrow_exception(input_->error);
+    if (archive_errno(archive_.get()) == ENOMEM) throw std::bad_alloc();
     const char* why = archive_error_string(archive_.get());
     throw Error("not a readable archive: {}", why != nullptr ? why : "it is cut short");
 }
@@ -86,6 +93,7 @@ std::optional<ArchiveReader::Entry> ArchiveReader::next() {
                 .offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0))};
     if (archive_entry_filetype(header) == AE_IFDIR) entry.node = Node::folder();
     if (const char* target = archive_entry_symlink(header)) entry.node = Node::link(target);
+    entry.node.data.resize(std::min(entry.node.data.size(), max_name_size));
     entry.node.mode = archive_entry_perm(header);
     entry.node.uid = archive_entry_uid(header);
     entry.node.gid = archive_entry_gid(header);
@@ -93,7 +101,8 @@ std::optional<ArchiveReader::Entry> ArchiveReader::next() {
 }
 
 void ArchiveReader::copy(Sink& out) {
-    std::string buffer(chunk_size, '\0');
+    auto& buffer = input_->content;
+    buffer.resize(chunk_size);
     while (const auto count = archive_read_data(archive_.get(), buffer.data(), buffer.size())) {
         if (count < 0) fail();
         out.write(std::string_view(buffer).substr(0, count));

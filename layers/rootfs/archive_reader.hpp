@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "layers/os/file.hpp"
+#include "layers/base/readable.hpp"
 #include "layers/pack/tar.hpp"
 
 struct archive;

@@ -1,107 +1,43 @@
 #include "layers/rootfs/base_facts.hpp"
 
-#include <set>
-
 #include "layers/base/json.hpp"
 #include "layers/pack/wheel_layout.hpp"
 #include "layers/wheel/version.hpp"
 
 namespace cudalayer {
-namespace {
-
-// With their folders, every path outside the toolkit's root where a layer of ours may meet the base.
-constexpr std::array watched = {
-    "usr/local/cuda",   "usr/local/include/CL", "usr/local/lib/libOpenCL.so",   "usr/local/lib/R/site-library",
-    "etc/ld.so.conf.d", "etc/profile.d",        "etc/OpenCL/vendors/nvidia.icd"};
-
-bool is_libc(const std::string& name) { return name == "libc.so.6" || matches_any(name, {"libc-2.*.so"}); }
-
-std::string glibc_version(std::string_view libc) {
-    const auto rest = split_once(libc, "release version ").second.substr(0, 20);
-    const auto parts = split(rest.substr(0, rest.find_first_not_of("0123456789.")), ".");
-    return parts.size() >= 2 ? parts[0] + "." + parts[1] : "";
+std::string BaseFacts::real_path(const std::string& path) const {
+    for (auto folder = parent_of(path); !folder.empty(); folder = parent_of(folder)) {
+        if (linked_folders.contains(folder)) return normal_path(linked_folders.at(folder) + path.substr(folder.size()));
+    }
+    return path;
 }
 
-void read_conf(const Filesystem& files, const std::string& path, std::set<std::string>& seen, Strings& folders) {
-    if (!seen.insert(files.resolve(path).value_or("")).second) return;
-    for (const auto& line : split(files.content(path), "\n")) {
-        const auto words = split(split_once(line, "#").first, " \t");
-        if (words.size() == 1 && words[0].starts_with('/')) folders.push_back(words[0]);
-        if (words.size() != 2 || words[0] != "include") continue;
-        const auto pattern = words[1].starts_with('/') ? words[1] : parent_of(path) + "/" + words[1];
-        for (const auto& name : files.list(parent_of(pattern))) {
-            if (matches_any(name, {name_of(pattern)})) read_conf(files, parent_of(pattern) + "/" + name, seen, folders);
-        }
+void BaseFacts::mend_libraries(const Strings& names, const Platform& platform) {
+    const auto flags = loader_flags(platform);
+    for (const auto& name : names) {
+        const auto stale = stale_libraries.extract(name);
+        if (!stale) continue;
+        std::erase_if(libraries, [&](const CacheEntry& entry) { return entry.name == name && entry.flags == flags; });
+        if (const auto& path = stale.mapped()) libraries.push_back({name, *path, flags});
     }
 }
 
-// What ldconfig would list, for a base that has no cache: sonames, but not the longer names that they link to.
-std::vector<CacheEntry> libraries_in_folders(const Filesystem& files, const Platform& platform) {
-    auto folders = loader_folders(files);
-    for (const auto& folder : system_library_folders(platform)) folders.push_back(folder);
-    std::vector<CacheEntry> entries;
-    std::set<std::string> seen;
-    for (const auto& folder : folders) {
-        const auto names = files.list(folder);
-        const auto path_of = [&](const std::string& name) { return fmt::format("{}/{}", folder, name); };
-        for (const auto& name : names) {
-            const auto target = files.resolve(path_of(name));
-            if (contains(name, ".so.") && target && name_of(*target) != name) seen.insert(name_of(*target));
-        }
-        for (const auto& name : names) {
-            if (is_library_name(name) && files.find(path_of(name)) != nullptr && seen.insert(name).second) {
-                entries.push_back({name, path_of(name), loader_flags(platform)});
-            }
-        }
+void report_base_hazards(const BaseFacts& facts, const std::map<std::string, std::string>& env, Reporter& reporter) {
+    const auto is_driver = [](const CacheEntry& entry) { return is_driver_name(entry.name); };
+    if (!facts.driver_files.empty()) {
+        reporter.notice("the base's libcuda is removed, because it would hide the host's driver: /" +
+                        join(facts.driver_files, ", /"));
+    } else if (std::any_of(facts.libraries.begin(), facts.libraries.end(), is_driver)) {
+        reporter.warning("the base's libcuda may hide the host's driver; write the lock again to have it removed");
     }
-    return entries;
-}
-
-std::string python_series(const Filesystem& files, const std::string& search_path) {
-    for (const auto& folder : split(search_path, ":")) {
-        const auto program = files.resolve(folder + "/python3");
-        if (const auto version = Version::try_parse(split_once(name_of(program.value_or("")), "python").second);
-            version && version->release.size() == 2) {
-            return version->series();
-        }
+    for (const auto& folder : split(env.contains("LD_LIBRARY_PATH") ? env.at("LD_LIBRARY_PATH") : "", ":;")) {
+        if (contains(facts.other_driver_folders, normal_path(folder)))
+            reporter.warning("LD_LIBRARY_PATH names " + folder + ", whose libcuda hides the host's driver");
     }
-    return "";
-}
-
-}  // namespace
-
-std::string keep_for_scan(const ArchiveReader::Entry& entry, ArchiveReader& reader) {
-    const bool loader_file = contains(entry.path, "etc/ld.so.");
-    return loader_file || is_libc(name_of(entry.path)) ? reader.read() : "";
-}
-
-Strings loader_folders(const Filesystem& files) {
-    std::set<std::string> seen;
-    Strings folders;
-    read_conf(files, "/etc/ld.so.conf", seen, folders);
-    return folders;
-}
-
-BaseFacts scan_base(const Filesystem& files, const Platform& platform, const std::string& search_path) {
-    BaseFacts facts{.python = python_series(files, search_path), .ld_so_conf = files.content("etc/ld.so.conf")};
-    const auto cache = files.content("etc/ld.so.cache");
-    facts.libraries = cache.empty() ? libraries_in_folders(files, platform)
-                                    : with_context("/etc/ld.so.cache", [&] { return read_loader_cache(cache); });
-    for (const auto& entry : facts.libraries) {
-        if (entry.name == "libc.so.6" && entry.flags == loader_flags(platform) && facts.libc.empty()) {
-            facts.libc = glibc_version(files.content(entry.path));
-        }
-    }
-    if (facts.libc.empty() && files.find("lib/ld-musl-" + platform.machine() + ".so.1") != nullptr) facts.libc = "musl";
-    for (std::string path : watched) {
-        for (; !path.empty(); path = parent_of(path)) {
-            const auto found = files.tree().find(path);
-            if (found == files.tree().end()) continue;
-            auto& node = facts.paths[path] = found->second;
-            node.data.clear();
-        }
-    }
-    return facts;
+    if (facts.cuda_folders.empty()) return;
+    reporter.warning(fmt::format(
+        "the base has CUDA libraries of its own in /{}{}; `verify` fails an image with two copies or two generations",
+        facts.cuda_folders[0], facts.cuda_folders.size() > 1 ? " and elsewhere" : ""));
 }
 
 void check_base(const BaseFacts& facts, const Platform& platform, std::uint64_t glibc_level, const Strings& needed) {
@@ -119,8 +55,7 @@ void check_base(const BaseFacts& facts, const Platform& platform, std::uint64_t 
             return entry.name == name && entry.flags == loader_flags(platform);
         };
         if (std::none_of(facts.libraries.begin(), facts.libraries.end(), serves)) {
-            throw refusal(fmt::format(
-                "it lacks {}, which the CUDA libraries need, or ldconfig was not run after it was added", name));
+            throw refusal(fmt::format("it lacks {}, which the CUDA libraries need", name));
         }
     }
     if (facts.paths.contains(cuda_root)) throw refusal("it already has /usr/local/cuda");
@@ -157,13 +92,28 @@ void to_json(Json& json, const BaseFacts& facts) {
         const auto kind = kind_names.at(static_cast<std::size_t>(node.kind));
         json["paths"][path] = fmt::format("{} {:04o} {}:{}", kind, node.mode, node.uid, node.gid);
     }
+    // Few bases have any of these.
+    const auto add_if_any = [&](const char* key, const auto& values) {
+        if (!values.empty()) json[key] = values;
+    };
+    add_if_any("linked_folders", facts.linked_folders);
+    add_if_any("driver_files", facts.driver_files);
+    add_if_any("other_driver_folders", facts.other_driver_folders);
+    add_if_any("cuda_folders", facts.cuda_folders);
+    for (const auto& [name, path] : facts.stale_libraries) json["stale_libraries"][name] = path ? Json(*path) : Json();
 }
 
 void from_json(const Json& json, BaseFacts& facts) {
     facts = {.libc = json.at("libc"),
              .python = json.at("python"),
              .ld_so_conf = json.at("ld_so_conf"),
-             .packages = json.at("packages")};
+             .packages = json.at("packages"),
+             .linked_folders = optional_field<std::map<std::string, std::string>>(json, "linked_folders"),
+             .driver_files = optional_field<Strings>(json, "driver_files"),
+             .other_driver_folders = optional_field<Strings>(json, "other_driver_folders"),
+             .cuda_folders = optional_field<Strings>(json, "cuda_folders")};
+    for (const auto& [name, path] : optional_field<std::map<std::string, Json>>(json, "stale_libraries"))
+        facts.stale_libraries[name] = path.is_null() ? std::nullopt : std::optional(path.get<std::string>());
     const auto number = [](const std::string& digits, int base) {
         const auto value = parse_number(digits, base);
         if (!value) throw Error("'{}' is not a number", digits);

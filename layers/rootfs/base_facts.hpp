@@ -1,7 +1,8 @@
 #pragma once
 
 #include "layers/base/json_fwd.hpp"
-#include "layers/rootfs/filesystem.hpp"
+#include "layers/base/reporter.hpp"
+#include "layers/pack/tar.hpp"
 #include "layers/rootfs/loader_cache.hpp"
 
 namespace cudalayer {
@@ -21,16 +22,26 @@ struct BaseFacts {
     Tree paths;  // what the base has at the paths that our layers touch; no content
     std::string ld_so_conf;
     std::vector<SystemPackage> packages;
+    std::map<std::string, std::string> linked_folders;  // where the folders that we write into really lie
+    // The libraries on which its loader cache is wrong, each with its true path, or none where it is gone.
+    std::map<std::string, std::optional<std::string>> stale_libraries;
+    Strings driver_files;          // copies of libcuda on the loader's path, which the config layer removes
+    Strings other_driver_folders;  // where it has libcuda off that path
+    Strings cuda_folders;          // where it has CUDA libraries of its own
+
+    // Where a file at `path` really lies.
+    std::string real_path(const std::string& path) const;
+    // Puts `libraries` right on these names.
+    void mend_libraries(const Strings& names, const Platform& platform);
 };
 void to_json(Json& json, const BaseFacts& facts);
 void from_json(const Json& json, BaseFacts& facts);
 
-// The Filesystem::Keep that scan_base needs.
-std::string keep_for_scan(const ArchiveReader::Entry& entry, ArchiveReader& reader);
-// `search_path` is the base's PATH.
-BaseFacts scan_base(const Filesystem& files, const Platform& platform, const std::string& search_path);
-// The folders that /etc/ld.so.conf and its includes name.
-Strings loader_folders(const Filesystem& files);
+// True for the driver's own library, under any of its names.
+inline bool is_driver_name(const std::string& name) { return name == "libcuda.so" || name.starts_with("libcuda.so."); }
+
+// Says what a base brings that the config layer removes, or that `verify` would reject. `env` is what the user sets.
+void report_base_hazards(const BaseFacts& facts, const std::map<std::string, std::string>& env, Reporter& reporter);
 
 // Refuses a base on which libraries that need glibc 2.`glibc_level` and `needed` would not load, or that has CUDA.
 void check_base(const BaseFacts& facts, const Platform& platform, std::uint64_t glibc_level, const Strings& needed);

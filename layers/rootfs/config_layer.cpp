@@ -21,7 +21,9 @@ void add_loader_files(Tree& tree, const Contents& contents, const BaseFacts& bas
             entries.push_back({name, fmt::format("{}/{}", folder, name), loader_flags(contents.platform)});
         }
     }
-    entries.insert(entries.end(), base.libraries.begin(), base.libraries.end());
+    for (const auto& entry : base.libraries) {
+        if (base.driver_files.empty() || !is_driver_name(entry.name)) entries.push_back(entry);
+    }
     tree["etc/ld.so.cache"] = Node::file(write_loader_cache(entries));
     tree["etc/ld.so.conf.d/cudalayer.conf"] = Node::file(folder + "\n/usr/local/nvidia/lib\n/usr/local/nvidia/lib64\n");
     const auto lines = split(base.ld_so_conf, "\n");
@@ -33,12 +35,22 @@ void add_loader_files(Tree& tree, const Contents& contents, const BaseFacts& bas
 
 // Links serve compilers unaided, whereas CPATH would override a project's own headers.
 void add_opencl_files(Tree& tree, const BaseFacts& base) {
-    const Tree files = {{icd_path, Node::file(icd_text)},
-                        {"usr/local/include/CL", Node::link("../cuda/include/CL")},
-                        {"usr/local/lib/libOpenCL.so", Node::link("../cuda/lib64/libOpenCL.so")}};
-    for (const auto& [path, node] : files) {
-        if (!base.paths.contains(path)) tree[path] = node;
-    }
+    const auto add = [&](const std::string& path, const Node& node) {
+        if (!base.paths.contains(base.real_path(path))) tree[path] = node;
+    };
+    const auto link = [&](const std::string& path, const std::string& target) {
+        add(path, Node::link(path_from(parent_of(base.real_path(path)), cuda_root + "/" + target)));
+    };
+    add(icd_path, Node::file(icd_text));
+    link("usr/local/include/CL", "include/CL");
+    link("usr/local/lib/libOpenCL.so", "lib64/libOpenCL.so");
+}
+
+// An entry for a folder would replace the base's link to it, so files go where the link leads.
+Tree through_links(const Tree& tree, const BaseFacts& base) {
+    Tree moved;
+    for (const auto& [path, node] : tree) moved[base.real_path(path)] = node;
+    return moved;
 }
 
 }  // namespace
@@ -49,7 +61,9 @@ Tree config_layer(const Contents& contents, const BaseFacts* base) {
     if (contents.with.contains("python")) graft(tree, cuda_root, python_glue(contents, "/" + cuda_root));
     if (contents.with.contains("r")) {
         if (base == nullptr) graft(tree, cuda_root + "/R", r_package(contents, ".."));
-        if (base != nullptr) graft(tree, "usr/local/lib/R/site-library", r_package(contents, "../../../cuda"));
+        const std::string library = "usr/local/lib/R/site-library";
+        if (base != nullptr)
+            graft(tree, library, r_package(contents, path_from(parent_of(base->real_path(library + "/x")), cuda_root)));
     }
     if (base == nullptr) return tree;
 
@@ -61,6 +75,9 @@ Tree config_layer(const Contents& contents, const BaseFacts* base) {
         "*:/usr/local/cuda/bin:*) ;;\n"
         "*) export PATH=\"/usr/local/nvidia/bin:/usr/local/cuda/bin:$PATH\" ;;\n"
         "esac\n");
+    tree = through_links(tree, *base);
+    for (const auto& path : base->driver_files)
+        tree[normal_path(parent_of(path) + "/.wh." + name_of(path))] = Node::file("");
     // Component layers reset the mode and owner of the folders above them, so the base's are written again.
     add_parents(tree);
     for (const auto& [path, node] : base->paths) {

@@ -6,20 +6,39 @@ namespace cudalayer {
 namespace {
 
 constexpr std::size_t max_entries = 2'000'000;
+constexpr std::uint64_t max_kept_bytes = 64'000'000;
 constexpr int max_links = 40;  // as in Linux
 
 std::string prefix_of(const std::string& folder) { return folder.empty() ? "" : folder + "/"; }
 
+void check_count(std::size_t entries) {
+    if (entries > max_entries) throw Error("it holds over the limit of {} files", max_entries);
+}
+
 }  // namespace
+
+Filesystem::Filesystem(Tree tree) {
+    for (auto& [path, node] : tree) add(path, std::make_shared<Inode>(Inode{std::move(node)}));
+}
 
 void Filesystem::erase_below(const std::string& folder) {
     const auto prefix = prefix_of(folder);
-    for (auto at = tree_.lower_bound(prefix); at != tree_.end() && at->first.starts_with(prefix);) at = tree_.erase(at);
+    auto at = entries_.lower_bound(prefix);
+    while (at != entries_.end() && at->first.starts_with(prefix)) at = entries_.erase(at);
+}
+
+void Filesystem::add(const std::string& path, std::shared_ptr<const Inode> inode) {
+    static const auto plain_folder = std::make_shared<Inode>(Inode{Node::folder()});
+    if (inode->kind != Node::Kind::Folder) erase_below(path);
+    entries_[path] = std::move(inode);
+    auto folder = parent_of(path);
+    while (!folder.empty() && entries_.emplace(folder, plain_folder).second) folder = parent_of(folder);
+    check_count(entries_.size());
 }
 
 void Filesystem::apply(Readable& layer, const Keep& keep) {
     // Whiteouts act on lower layers only, so this layer's entries are added last.
-    Tree added;
+    Entries added;
     ArchiveReader reader(layer);
     while (auto entry = reader.next()) {
         const auto name = name_of(entry->path);
@@ -27,24 +46,30 @@ void Filesystem::apply(Readable& layer, const Keep& keep) {
             erase_below(parent_of(entry->path));
         } else if (name.starts_with(".wh.")) {
             const auto hidden = prefix_of(parent_of(entry->path)) + name.substr(4);
-            tree_.erase(hidden);
+            entries_.erase(hidden);
             erase_below(hidden);
         } else if (const auto twin = added.find(entry->same_as); twin != added.end()) {
             added[entry->path] = twin->second;
+        } else if (const auto lower_twin = entries_.find(entry->same_as); lower_twin != entries_.end()) {
+            added[entry->path] = lower_twin->second;
         } else if (!name.empty()) {
             if (entry->node.kind == Node::Kind::File) entry->node.data = keep(*entry, reader);
-            added[entry->path] = std::move(entry->node);
+            kept_bytes_ += entry->node.data.size();
+            if (kept_bytes_ > max_kept_bytes)
+                throw Error("its links and loader files are over the limit of {}", human_size(max_kept_bytes));
+            const Location location{layers_, entry->offset, entry->size};
+            added[entry->path] = std::make_shared<Inode>(Inode{std::move(entry->node), location});
         }
-        if (tree_.size() + added.size() > max_entries) throw Error("it holds over the limit of {} files", max_entries);
+        check_count(entries_.size() + added.size());
     }
-    for (auto& [path, node] : added) {
-        if (node.kind != Node::Kind::Folder) erase_below(path);
-        tree_[path] = std::move(node);
+    while (!added.empty()) {
+        auto entry = added.extract(added.begin());
+        add(entry.key(), std::move(entry.mapped()));
     }
-    add_parents(tree_);
+    ++layers_;
 }
 
-std::optional<std::string> Filesystem::resolve(std::string_view path) const {
+std::optional<std::string> Filesystem::walk(std::string_view path, bool allow_missing) const {
     Strings pending;
     const auto push = [&](std::string_view more) {
         const auto parts = split(more, "/");
@@ -57,27 +82,28 @@ std::optional<std::string> Filesystem::resolve(std::string_view path) const {
         pending.pop_back();
         if (part == "..") resolved = parent_of(resolved);
         if (part == "." || part == "..") continue;
-        const auto found = tree_.find(prefix_of(resolved) + part);
-        if (found == tree_.end()) return std::nullopt;
-        if (found->second.kind != Node::Kind::Link) {
-            resolved = found->first;
+        const auto next = prefix_of(resolved) + part;
+        const auto found = entries_.find(next);
+        if (found == entries_.end() && !allow_missing) return std::nullopt;
+        if (found == entries_.end() || found->second->kind != Node::Kind::Link) {
+            resolved = next;
             continue;
         }
         if (++links > max_links) return std::nullopt;
-        if (found->second.data.starts_with('/')) resolved.clear();
-        push(found->second.data);
+        if (found->second->data.starts_with('/')) resolved.clear();
+        push(found->second->data);
     }
     return resolved;
 }
 
-const Node* Filesystem::find(std::string_view path) const {
-    const auto found = tree_.find(resolve(path).value_or(""));
-    return found != tree_.end() ? &found->second : nullptr;
+const Filesystem::Inode* Filesystem::find(std::string_view path) const {
+    const auto found = entries_.find(resolve(path).value_or(""));
+    return found != entries_.end() ? found->second.get() : nullptr;
 }
 
 std::string Filesystem::content(std::string_view path) const {
-    const auto* node = find(path);
-    return node != nullptr ? node->data : "";
+    const auto* inode = find(path);
+    return inode != nullptr ? inode->data : "";
 }
 
 Strings Filesystem::list(std::string_view folder) const {
@@ -85,8 +111,14 @@ Strings Filesystem::list(std::string_view folder) const {
     const auto resolved = resolve(folder);
     if (!resolved) return names;
     const auto prefix = prefix_of(*resolved);
-    for (auto at = tree_.lower_bound(prefix); at != tree_.end() && at->first.starts_with(prefix); ++at) {
-        if (at->first.find('/', prefix.size()) == std::string::npos) names.push_back(at->first.substr(prefix.size()));
+    for (auto at = entries_.lower_bound(prefix); at != entries_.end() && at->first.starts_with(prefix);) {
+        const auto slash = at->first.find('/', prefix.size());
+        if (slash == std::string::npos) {
+            names.push_back((at++)->first.substr(prefix.size()));
+        } else {
+            // '0' follows '/', so this passes over all that a subfolder holds.
+            at = entries_.lower_bound(at->first.substr(0, slash) + '0');
+        }
     }
     return names;
 }

@@ -71,6 +71,20 @@ Strings image_variables(Variables env, const Contents& contents, const StringMap
     return env.entries;
 }
 
+// What --env can do that `verify` rejects.
+void warn_of_hazards(Variables env, Reporter& reporter) {
+    if (env.get("NVIDIA_VISIBLE_DEVICES") == "all") {
+        reporter.warning(
+            "NVIDIA_VISIBLE_DEVICES=all shows every GPU to pods that asked for none, so `verify` fails "
+            "the image unless it is given --ignore all-gpus-visible");
+    }
+    if (!contains(split(env.get("LD_LIBRARY_PATH"), ":"), "/usr/local/nvidia/lib64")) {
+        reporter.warning(
+            "LD_LIBRARY_PATH loses the folder where GKE mounts the driver, so `verify` fails the image; "
+            "to extend the variable, write LD_LIBRARY_PATH=/yours:$LD_LIBRARY_PATH");
+    }
+}
+
 Strings layer_history(const Json& config) {
     Strings made_by;
     for (const auto& entry : optional_field<Json>(config, "history")) {
@@ -87,11 +101,13 @@ std::string image_config(std::string_view base, const Contents& contents, const 
     return read_json("the base's config", base, [&](Json config) {
         config["os"] = contents.platform.os;
         config["architecture"] = contents.platform.arch;
+        if (!contents.platform.variant.empty()) config["variant"] = contents.platform.variant;
         config["created"] = created;
         config["rootfs"]["type"] = "layers";
 
         auto& run = config["config"];
         run["Env"] = image_variables({optional_field<Strings>(run, "Env")}, contents, overrides.env, reporter);
+        warn_of_hazards({run["Env"]}, reporter);
         for (const auto& [name, value] : overrides.labels) run["Labels"][name] = value;
         if (!overrides.user.empty()) run["User"] = overrides.user;
 
@@ -112,7 +128,8 @@ std::string image_config(std::string_view base, const Contents& contents, const 
 
 ConfigSummary ConfigSummary::parse(std::string_view config) {
     return read_json("the image's config", config, [](const Json& json) {
-        ConfigSummary summary{.platform = {json.at("os"), json.at("architecture")},
+        ConfigSummary summary{.platform = Platform::named(json.at("os"), json.at("architecture"),
+                                                          optional_field<std::string>(json, "variant")),
                               .created = optional_field<std::string>(json, "created"),
                               .diff_ids = optional_field<std::vector<Digest>>(json.at("rootfs"), "diff_ids"),
                               .made_by = layer_history(json)};

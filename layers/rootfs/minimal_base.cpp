@@ -1,6 +1,7 @@
 #include "layers/rootfs/minimal_base.hpp"
 
 #include "layers/base/error.hpp"
+#include "layers/rootfs/base_scan.hpp"
 #include "layers/wheel/requirement.hpp"
 
 namespace cudalayer {
@@ -60,7 +61,9 @@ Tree unpack(std::string tar) {
         content.shrink_to_fit();
         return content;
     });
-    return std::move(files).take();
+    Tree tree;
+    for (const auto& [path, inode] : files.entries()) tree.emplace(path, static_cast<const Node&>(*inode));
+    return tree;
 }
 
 }  // namespace
@@ -110,7 +113,7 @@ Tree MinimalBase::files() const {
 }
 
 BaseFacts MinimalBase::facts(const Platform& platform) const {
-    auto facts = scan_base(Filesystem(files()), platform, "");
+    auto facts = scan_base(Filesystem(files()), {.platform = platform});
     facts.packages = packages_;
     return facts;
 }

@@ -42,6 +42,7 @@ void MemberDecoder::write(std::string_view packed) {
         stream.next_out = reinterpret_cast<Bytef*>(buffer_.data());
         stream.avail_out = buffer_.size();
         const int status = inflate(&stream, Z_BLOCK);
+        if (status == Z_MEM_ERROR) throw std::bad_alloc();
         if (status != Z_OK && status != Z_BUF_ERROR) {
             throw Error("its deflate data is corrupt ({})", stream.msg != nullptr ? stream.msg : zError(status));
         }

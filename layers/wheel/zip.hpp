@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "layers/os/file.hpp"
+#include "layers/base/readable.hpp"
 
 namespace cudalayer {
 

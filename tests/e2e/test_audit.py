@@ -268,6 +268,8 @@ def test_the_sbom_is_valid_and_reproducible(real_tool):
     runtime = packages[f"pkg:pypi/nvidia-cuda-runtime-cu12@12.8.90?file_name={wheel.name}"]
     assert runtime["checksums"][0]["checksumValue"] == real.pins("12.8")["runtime"]["linux-amd64"]["sha256"]
     assert len([purl for purl in packages if purl.startswith("pkg:deb/debian/libc6@")]) == 2
+    assert all("&distro=debian-13" in purl for purl in packages if purl.startswith("pkg:deb/"))
+    assert all(purl.endswith("&upstream=glibc") for purl in packages if "/libc6@" in purl)
 
 
 @pytest.mark.full

@@ -2,12 +2,13 @@
 
 import json
 import random
+import threading
 import time
 
 import pytest
 from support import real, toy
 from support.images import Layout
-from support.system import run, snapshot
+from support.system import ROOT, run, snapshot, wait_for
 
 ODD = "my 'cuda' \"x\" $HOME \\ `é`"
 
@@ -136,3 +137,70 @@ def test_nothing_is_dropped_or_passed_over_in_silence(tool):
     (tool.cwd / "cuda/share/cudalayer/contents.json").unlink()
     assert "pass --exact" in tool.refuses("install", "12.1", "-c", "nccl", "--prefix", "cuda")
     assert install(tool, "nccl", "--exact") == {"nccl": "2.18.1"}
+
+
+def test_installs_take_turns_though_the_first_removes_the_folder(tool, index, tmp_path):
+    gates = {name: threading.Event() for name in ("runtime", "nccl", "nvrtc")}
+    index.hook = lambda r: [gate.wait(60) for name, gate in gates.items() if r.matches(f"^GET .*{name}.*whl")]
+
+    def start(name):
+        return tool.start("install", "12.1", "-c", name, "--prefix", "new/cuda", "--cache-dir", tmp_path / name)
+
+    first = start("runtime")
+    wait_for(lambda: index.seen("runtime.*whl"))
+    second = start("nccl")
+    time.sleep(0.5)
+    first.terminate()
+    first.communicate()
+    wait_for(lambda: index.seen("nccl.*whl"))
+    third = start("nvrtc")
+    time.sleep(1)
+    assert not index.seen("nvrtc")
+    for gate in gates.values():
+        gate.set()
+    assert [process.communicate() and process.returncode for process in (second, third)] == [0, 0]
+    assert list(tool.json("install", "12.1", "-c", "nccl", "--prefix", "new/cuda")["components"]) == ["nccl", "nvrtc"]
+
+
+def kill_while_files_move(tool, tmp_path):
+    """Leaves a first install of nccl half done, with its first header in place."""
+    headers = {f"nvidia/nccl/include/{n}/a.h": "ours" for n in range(3000)}
+    toy.write_component(tmp_path / "wheels", "nccl", "1", extra=headers)
+    process = tool.start("install", "12.1", "-c", "nccl@1", "--prefix", "cuda")
+    while not (tool.cwd / "cuda/include/0/a.h").exists():
+        assert process.poll() is None
+    process.kill()
+    process.communicate()
+    assert (tool.cwd / "cuda/.cudalayer-install/journal").exists()
+
+
+def test_path_undoes_a_killed_install(tool, tmp_path):
+    install(tool, "runtime")
+    before = snapshot(tool.cwd)
+    kill_while_files_move(tool, tmp_path)
+    assert "nccl is not in" in tool.fails("path", "lib", "nccl", "--prefix", "cuda")
+    assert snapshot(tool.cwd) == before
+
+
+def test_undoing_a_killed_install_spares_what_was_written_since(tool, tmp_path):
+    kill_while_files_move(tool, tmp_path)
+    mine = tool.write("cuda/include/0/a.h", "mine")
+    install(tool, "runtime")
+    assert mine.read_text() == "mine"
+
+
+def test_path_names_no_library_that_is_gone(tool):
+    install(tool, "nccl")
+    (tool.cwd / "cuda/lib64/libnccl.so.2").unlink()
+    assert "of nccl is missing" in tool.fails("path", "lib", "nccl", "--prefix", "cuda")
+
+
+def test_a_changed_recipe_is_installed_again(tool, tmp_path):
+    install(tool, "nccl")
+    catalogue = (ROOT / "specs/components.toml").read_text()
+    (tmp_path / "specs/components.toml").write_text(
+        catalogue.replace('name = "nccl"', 'name = "nccl"\nexclude = ["*.h"]')
+    )
+    install(tool, "nccl")
+    assert "unchanged" not in tool.said
+    assert not (tool.cwd / "cuda/include/nccl.h").exists()

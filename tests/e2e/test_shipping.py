@@ -1,10 +1,13 @@
 """Packages, completions, the manual page and the examples."""
 
+import email.utils
 import json
 import os
 import re
 import shutil
 import sys
+import tomllib
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -102,3 +105,35 @@ def test_the_workflow_example():
         json.loads(run("actionlint", "-format", "{{json .}}", ROOT / "examples/github-actions.yml", env=os.environ))
         == []
     )
+
+
+def defaults_of_a_stock_build(folder, env):
+    script = folder / "show.cmake"
+    names = "${CUDALAYER_DEFAULT_INDEX_URL} ${CUDALAYER_DEFAULT_DEBIAN_MIRROR}"
+    script.write_text(f'include({ROOT}/cmake/Defaults.cmake)\nmessage(STATUS "{names}")\n')
+    return run("cmake", "-P", script, env=os.environ | env).split()[1:]
+
+
+def test_the_default_mirror_is_debootstraps(tmp_path):
+    (tmp_path / "debootstrap").write_text('#!/bin/sh\nDEF_MIRROR="http://mirror.test/debian"\n')
+    (tmp_path / "debootstrap").chmod(0o755)
+    assert defaults_of_a_stock_build(tmp_path, {"PATH": f"{tmp_path}:{os.environ['PATH']}"})[1] == "http://mirror.test"
+    assert re.fullmatch(r"https?://[\w.]+", defaults_of_a_stock_build(tmp_path, {})[1])
+
+
+def test_the_default_index_is_found_though_the_build_hides_pip(tmp_path):
+    for module in ("pip", "ensurepip"):
+        (tmp_path / f"{module}.py").write_text("raise ImportError")
+    assert re.fullmatch(r"https://.+/simple", defaults_of_a_stock_build(tmp_path, {"PYTHONPATH": str(tmp_path)})[0])
+
+
+def test_the_snapshots_timestamp_follows_the_lists_that_named_the_pins(tmp_path):
+    run(ROOT / "ci/debian-packages", tmp_path, "amd64")
+    lists = "".join(path.read_text() for path in tmp_path.glob("apt-amd64/lists/*Release"))
+    released = max(map(email.utils.parsedate_to_datetime, re.findall(r"^Date: (.*)", lists, re.M)))
+    written = datetime.fromisoformat(tomllib.loads((tmp_path / "minimal.toml").read_text())["timestamp"])
+    assert timedelta(hours=6) < written - released < timedelta(days=1)
+
+
+def test_no_pipe_in_the_workflow_example_can_hide_a_failure():
+    assert not re.search(r"cudalayer .*\|", (ROOT / "examples/github-actions.yml").read_text())

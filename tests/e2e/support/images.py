@@ -16,7 +16,7 @@ def digest_of(content):
 
 
 def tar_of(entries):
-    """Bytes are a file, a string is a link's target, and a number is a folder's mode."""
+    """Bytes are a file, a string is a link's target, a list holds a hard link's, and a number is a folder's mode."""
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w") as tar:
         for path, entry in entries.items():
@@ -25,6 +25,8 @@ def tar_of(entries):
                 info.size, info.mode = len(entry), 0o755
             elif isinstance(entry, str):
                 info.type, info.linkname = tarfile.SYMTYPE, entry
+            elif isinstance(entry, list):
+                info.type, info.linkname = tarfile.LNKTYPE, entry[0]
             else:
                 info.type, info.mode = tarfile.DIRTYPE, entry
             tar.addfile(info, io.BytesIO(entry) if info.isfile() else None)

@@ -117,6 +117,19 @@ def project_of(name):
     return re.sub(r"[-_.]+", "-", name.split("-")[0]).lower()
 
 
+def metadata_of(wheel):
+    with zipfile.ZipFile(wheel) as members:
+        return members.read(next(n for n in members.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", n)))
+
+
+@cache
+def metadata_hash(wheel, _wheel_hash):
+    return hashlib.sha256(metadata_of(wheel)).hexdigest()
+
+
+LOGIN_PAGE = (200, "<!DOCTYPE html><html><body><form>Please sign in</form>", {"Content-Type": "text/html"})
+
+
 class Index(Server):
     """A simple index over folders of wheels. It serves any other file below them too, as a Debian mirror would."""
 
@@ -145,9 +158,7 @@ class Index(Server):
         if path is None:
             return request.reply(404)
         if request.path.endswith(".metadata"):
-            with zipfile.ZipFile(path) as wheel:
-                name = next(n for n in wheel.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", n))
-                return request.reply(200, wheel.read(name))
+            return request.reply(200, metadata_of(path))
         size = path.stat().st_size
         first, last, headers = 0, size - 1, {"Accept-Ranges": "bytes" if self.ranges else "none"}
         if asked := self.ranges and re.fullmatch(r"bytes=(\d+)-(\d*)", request.headers.get("Range", "")):
@@ -169,7 +180,7 @@ class Index(Server):
                 "hashes": {"sha256": sha256_of(wheel)} if self.hashes else {},
                 "size": wheel.stat().st_size,
                 "upload-time": "2025-01-01T00:00:00Z",
-                "core-metadata": self.metadata,
+                "core-metadata": self.metadata and {"sha256": metadata_hash(wheel, sha256_of(wheel))},
                 "yanked": self.yanked.get(wheel.name, False),
             }
             for wheel in wheels
@@ -179,7 +190,7 @@ class Index(Server):
             return request.reply(200, page, {"Content-Type": "application/vnd.pypi.simple.v1+json"})
         links = [
             f'<a href="{f["url"]}{"#sha256=" + f["hashes"]["sha256"] if self.hashes else ""}"'
-            + (' data-core-metadata="true"' if self.metadata else "")
+            + (f' data-core-metadata="sha256={f["core-metadata"]["sha256"]}"' if self.metadata else "")
             + (f' data-yanked="{f["yanked"]}"' if f["yanked"] else "")
             + f">{f['filename']}</a><br>"
             for f in files

@@ -30,6 +30,17 @@ class Tool:
         assert process.returncode == status, f"{words} ended with {process.returncode}:\n{out}{self.said}"
         return out
 
+    def cost(self, *words, **options):
+        """The seconds of user time and the peak megabytes of a run that must succeed."""
+        # GNU time stands between, because a child starts with the peak of the process that forked it.
+        binary, self.binary = self.binary, "/usr/bin/time"
+        try:
+            self("-f", "%U %M", binary, *words, **options)
+        finally:
+            self.binary = binary
+        seconds, kilobytes = self.said.split()[-2:]
+        return float(seconds), int(kilobytes) / 1000
+
     def fails(self, *words, status=1, **options):
         assert self(*words, status=status, **options) == ""
         assert "error: " in self.said

@@ -1,4 +1,4 @@
-#include "builder/audit/library_rules.hpp"
+#include "builder/spec/library_rules.hpp"
 
 #include "builder/spec/toml.hpp"
 
@@ -6,7 +6,7 @@ namespace cudalayer {
 
 LibraryRules::LibraryRules(const Catalogue& catalogue) {
     const std::string file = "libraries.toml";
-    const auto top = Table::parse(file, catalogue.files().read(file).value_or(""))
+    const auto top = Table::parse(catalogue.files().label(file), catalogue.files().read(file).value_or(""))
                          .allow({"cuda", "numbered", "driver", "bundled", "opens"});
     cuda = top.texts("cuda");
     numbered = top.texts("numbered");
