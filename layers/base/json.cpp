@@ -1,5 +1,7 @@
 #include "layers/base/json.hpp"
 
+#include "layers/base/text.hpp"
+
 namespace cudalayer {
 namespace {
 
@@ -30,6 +32,12 @@ Json parse_json(std::string_view text, const Json::parser_callback_t& filter) {
     } catch (const Json::out_of_range&) {
         throw Error("it holds a number that is too large");
     }
+}
+
+bool is_utf8(std::string_view text) try {
+    return is_ascii(text) || !Json(text).dump().empty();
+} catch (const Json::type_error&) {
+    return false;
 }
 
 std::string pretty(const Json& value) { return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }

@@ -4,6 +4,7 @@
 
 #include "layers/base/digest.hpp"
 #include "layers/base/error.hpp"
+#include "layers/base/image_path.hpp"
 #include "layers/base/json_fwd.hpp"
 
 namespace cudalayer {
@@ -11,6 +12,8 @@ namespace cudalayer {
 // Refuses nesting deeper than 64 levels. The error never quotes the text, which may hold a secret.
 // `filter` sees each value as it is read, and may drop it.
 Json parse_json(std::string_view text, const Json::parser_callback_t& filter = nullptr);
+// The program's one check of UTF-8. What passes can be written as JSON.
+bool is_utf8(std::string_view text);
 // Sorted keys, two-space indent and a final newline.
 std::string pretty(const Json& value);
 
@@ -34,6 +37,8 @@ Type optional_field(const Json& object, const char* key) {
     return found == object.end() || found->is_null() ? Type() : found->template get<Type>();
 }
 
+inline void to_json(Json& json, const ImagePath& path) { json = path.str(); }
+inline void from_json(const Json& json, ImagePath& path) { path = json.get<std::string>(); }
 inline void to_json(Json& json, const Digest& digest) { json = digest.str(); }
 inline void from_json(const Json& json, Digest& digest) { digest = Digest::parse(json.get<std::string>()); }
 

@@ -1,6 +1,5 @@
 #include "layers/base/text.hpp"
 
-#include <fnmatch.h>
 #include <openssl/evp.h>
 
 #include <charconv>
@@ -79,9 +78,21 @@ std::pair<std::string, std::string> split_once(std::string_view text, std::strin
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-bool matches_any(const std::string& name, const Strings& globs) {
-    return std::any_of(globs.begin(), globs.end(),
-                       [&](const std::string& glob) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+std::string parent_of(std::string_view path) {
+    const auto slash = path.rfind('/');
+    return std::string(path.substr(0, slash == std::string_view::npos ? 0 : slash));
+}
+
+std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string percent_decoded(std::string_view text) {
+    std::string bytes;
+    while (!text.empty()) {
+        const auto code = text[0] == '%' && text.size() > 2 ? parse_number(text.substr(1, 2), 16) : std::nullopt;
+        bytes += code ? static_cast<char>(*code) : text[0];
+        text.remove_prefix(code ? 3 : 1);
+    }
+    return bytes;
 }
 
 std::optional<std::uint64_t> parse_number(std::string_view digits, int base) {

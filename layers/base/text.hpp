@@ -25,13 +25,25 @@ std::string lower(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 // One word for a POSIX shell, in single quotes.
 std::string shell_quoted(const std::string& text);
+// The same, with no quotes where it needs none.
+inline std::string shell_word(const std::string& text) {
+    return is_word(text, "-_./:,@=+") ? text : shell_quoted(text);
+}
 // The parts between any of `separators`, trimmed, without the empty ones.
 Strings split(std::string_view text, std::string_view separators);
 // What stands before and after the first `separator`; all and nothing where there is none.
 std::pair<std::string, std::string> split_once(std::string_view text, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);
 inline bool contains(std::string_view text, char c) { return text.find(c) != std::string_view::npos; }
-bool matches_any(const std::string& name, const Strings& globs);
+// POSIX's patterns, by bytes, in which '*' also matches a slash. They decide a layer's bytes, so no C library does
+// this.
+bool matches(std::string_view name, std::string_view glob);
+bool matches_any(std::string_view name, const Strings& globs);
+// What stands before and after the last slash. The parent is empty where there is none.
+std::string parent_of(std::string_view path);
+std::string name_of(std::string_view path);
+// With each %XX replaced by its byte.
+std::string percent_decoded(std::string_view text);
 std::optional<std::uint64_t> parse_number(std::string_view digits, int base = 10);
 
 template <class Range>

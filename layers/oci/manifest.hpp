@@ -74,7 +74,7 @@ struct Manifest {
 };
 
 // What a tag points at, and for an index the manifests in it.
-struct Image {
+struct Manifests {
     Document root;
     std::vector<Document> children;
 };

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "layers/base/json.hpp"
 #include "layers/base/task.hpp"
 #include "layers/base/text.hpp"
 #include "layers/os/failure.hpp"
@@ -17,6 +18,19 @@ namespace {
 [[noreturn]] void fail(std::string_view action, const fs::path& path) {
     const int code = errno;
     throw system_failure(action, path.string(), code);
+}
+
+// Where the bytes stop being UTF-16, the text ends in a byte that is not UTF-8.
+std::string from_utf16(std::string bytes) {
+    const Handle<void, iconv_close> converter(iconv_open("UTF-8", "UTF-16"));
+    std::string text(bytes.size() * 2, '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = text.size();
+    iconv(converter.get(), &in, &in_left, &out, &out_left);
+    text.resize(text.size() - out_left);
+    return in_left == 0 ? text : text + '\xff';
 }
 
 }  // namespace
@@ -95,21 +109,15 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
 }
 
 std::string read_text(const fs::path& path, std::uint64_t limit) {
-    auto bytes = read_file(path, limit);
+    auto text = read_file(path, limit);
     // PowerShell's `>` writes UTF-16 with a byte-order mark.
-    const bool wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-    const Handle<void, iconv_close> converter(iconv_open("UTF-8", wide ? "UTF-16" : "UTF-8"));
-    std::string text(bytes.size() * 2, '\0');
-    char* in = bytes.data();
-    char* out = text.data();
-    std::size_t in_left = bytes.size();
-    std::size_t out_left = text.size();
-    iconv(converter.get(), &in, &in_left, &out, &out_left);
-    text.resize(text.size() - out_left);
-    if (in_left > 0) {
-        throw Error("{}:{}: not valid UTF-8", path.string(), std::count(text.begin(), text.end(), '\n') + 1)
-            .hint("save the file as UTF-8")
-            .usage();
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(std::move(text));
+    std::size_t number = 1;
+    for (std::string_view rest = text; !rest.empty(); ++number) {
+        const auto line = rest.substr(0, rest.find('\n'));
+        if (!is_utf8(line))
+            throw Error("{}:{}: not valid UTF-8", path.string(), number).hint("save the file as UTF-8").usage();
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     }
     return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }

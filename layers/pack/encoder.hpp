@@ -1,7 +1,7 @@
 #pragma once
 
-#include <map>
 #include <memory>
+#include <optional>
 
 #include "layers/base/digest.hpp"
 #include "layers/wheel/inflate.hpp"
@@ -18,20 +18,17 @@ struct Compression {
     bool is_zstd() const { return zstd_level != 0; }
 };
 
-// The seams of a wheel's large members, by member name.
-using Seams = std::map<std::string, Seam>;
-
 // Compresses a tar that arrives as plain bytes and zip members.
 class Encoder : public Sink {
 public:
-    virtual void write_member(const Zip& zip, const ZipMember& member) = 0;
+    // Returns the member's seam where it was spliced. Given that seam, the member is copied without being inflated and
+    // is then missing from the tar's sink, so the caller must know the blob's digest and check it.
+    virtual std::optional<Seam> write_member(const Zip& zip, const ZipMember& member, std::optional<Seam> known) = 0;
     virtual void finish(std::string_view last_bytes) = 0;
 };
 
 // One gzip member that reuses each zip member's deflate bytes; docs/formats.md describes it. The tar goes to `tar`.
-// Large members' seams are added to `seams`. A member whose seam is already there is copied without being inflated
-// and is then missing from `tar`, so the caller must know the blob's digest and check it.
-std::unique_ptr<Encoder> spliced_gzip(Sink& blob, Sink& tar, Seams& seams);
+std::unique_ptr<Encoder> spliced_gzip(Sink& blob, Sink& tar);
 
 // The bytes depend on the level and on libzstd's version, but not on `threads`.
 std::unique_ptr<Encoder> zstd_encoder(Sink& blob, Sink& tar, int level, unsigned threads);

@@ -13,11 +13,10 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t max_stored_block = 65535;
-constexpr std::uint64_t large_member = 262'144;
 
 class SplicedGzip final : public Encoder {
 public:
-    SplicedGzip(Sink& blob, Sink& tar, Seams& seams) : blob_(blob), tar_(tar), seams_(seams) {}
+    SplicedGzip(Sink& blob, Sink& tar) : blob_(blob), tar_(tar) {}
 
     void write(std::string_view bytes) override {
         account(bytes);
@@ -29,12 +28,16 @@ public:
         }
     }
 
-    void write_member(const Zip& zip, const ZipMember& member) override {
-        if (!member.deflated) return zip.extract(member, *this);
+    std::optional<Seam> write_member(const Zip& zip, const ZipMember& member, std::optional<Seam> known) override {
+        if (!member.deflated) {
+            zip.extract(member, *this);
+            return std::nullopt;
+        }
         end_stored_block();
-        with_context("member '" + member.name + "'", [&] { splice(zip, member); });
+        const auto seam = with_context("member '" + member.name + "'", [&] { return splice(zip, member, known); });
         crc_ = crc32_combine(crc_, member.crc, static_cast<z_off_t>(member.size));
         size_ += member.size;
+        return seam;
     }
 
     void finish(std::string_view last_bytes) override {
@@ -74,11 +77,10 @@ private:
     }
 
     // Copies the member's deflate stream up to its end bit, with the last block no longer marked final.
-    void splice(const Zip& zip, const ZipMember& member) {
-        const auto known = seams_.find(member.name);
+    Seam splice(const Zip& zip, const ZipMember& member, const std::optional<Seam>& known) {
         std::optional<MemberDecoder> decoder;
-        if (known == seams_.end()) decoder.emplace(member, tar_);
-        const Seam& seam = decoder ? decoder->seam() : known->second;
+        if (!known) decoder.emplace(member, tar_);
+        const Seam& seam = known ? *known : decoder->seam();
         const auto start = zip.data_offset(member);
         for (std::uint64_t at = 0; at < member.packed_size && at * 8 < seam.end; at += chunk_size) {
             check_cancelled();
@@ -94,7 +96,7 @@ private:
         // An empty stored block returns to a byte boundary. Its 3 header bits need a new byte where fewer are spare.
         if (seam.end % 8 > 5) emit("\0"sv);
         if (seam.end % 8 != 0) emit("\0\0\xff\xff"sv);
-        if (decoder && member.size >= large_member) seams_[member.name] = seam;
+        return seam;
     }
 
     // An index outside the chunk, wrapped below zero included, belongs to another chunk.
@@ -104,7 +106,6 @@ private:
 
     Sink& blob_;
     Sink& tar_;
-    Seams& seams_;
     std::string pending_{"\x1f\x8b\x08\0\0\0\0\0\0\xff"sv};
     std::string stored_;
     std::string chunk_;
@@ -114,8 +115,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Encoder> spliced_gzip(Sink& blob, Sink& tar, Seams& seams) {
-    return std::make_unique<SplicedGzip>(blob, tar, seams);
-}
+std::unique_ptr<Encoder> spliced_gzip(Sink& blob, Sink& tar) { return std::make_unique<SplicedGzip>(blob, tar); }
 
 }  // namespace cudalayer

@@ -3,126 +3,105 @@
 #include <set>
 
 #include "layers/base/background_sink.hpp"
-#include "layers/base/error.hpp"
-#include "layers/wheel/requirement.hpp"
+#include "layers/pack/path_owners.hpp"
 
 namespace cudalayer {
 namespace {
 
-class TarWriter {
+// Smaller members inflate too quickly for their seams to be worth keeping.
+constexpr std::uint64_t large_member = 262'144;
+
+class Packer {
 public:
-    explicit TarWriter(Encoder& out) : out_(out) {}
+    Packer(const LayerPlan& plan, const PackOptions& options, Sink& out)
+        : plan_(plan),
+          options_(options),
+          blob_(&out),
+          encoder_(plan.compression.is_zstd() ? zstd_encoder(blob_, tar_, plan.compression.zstd_level, options.threads)
+                                              : spliced_gzip(blob_, tar_)) {}
 
-    void add(const std::string& path, const Node& node) {
-        const bool file = node.kind == Node::Kind::File;
-        begin(path, node, file ? node.data.size() : 0);
-        if (file) out_.write(node.data);
+    void add_part(const Part& part, const Zip& wheel) {
+        const auto placement = place(wheel, part);
+        if (plan_.parts.size() > 1) claim(part, placement);
+        Seams seams;
+        for (const auto& entry : placement.entries) {
+            if (!entry.member) {
+                add_node(placement.root / entry.path, entry.node);
+                continue;
+            }
+            const auto& member = wheel.members()[*entry.member];
+            begin_entry(placement.root / entry.path, entry.node, member.size);
+            const auto known = known_seam(part, member);
+            const auto seam = encoder_->write_member(wheel, member, known);
+            tar_is_whole_ = tar_is_whole_ && !(known && seam);
+            if (seam && member.size >= large_member) seams[member.name] = *seam;
+        }
+        if (part.is_driver_stub()) return;
+        auto& facts = wheels_[part.wheel.sha256] = WheelFacts::of(wheel);
+        facts.seams = std::move(seams);
     }
 
-    void add(const std::string& path, const Node& node, const Zip& zip, const ZipMember& member) {
-        begin(path, node, member.size);
-        out_.write_member(zip, member);
+    void add_node(const ImagePath& path, const Node& node) {
+        const bool is_file = node.kind == Node::Kind::File;
+        begin_entry(path, node, is_file ? node.data.size() : 0);
+        if (is_file) encoder_->write(node.data);
     }
 
-    void finish() { out_.finish(padding_ + std::string(tar_end_size, '\0')); }
+    Packed finish() {
+        encoder_->finish(padding_ + std::string(tar_end_size, '\0'));
+        tar_.finish();
+        const auto diff_id = tar_is_whole_ ? std::optional(tar_hash_.finish().digest) : std::nullopt;
+        return {blob_.finish(), diff_id, std::move(wheels_)};
+    }
 
 private:
-    void begin(const std::string& path, const Node& node, std::uint64_t size) {
-        if (const auto parent = parent_of(path); !parent.empty() && !folders_.contains(parent))
-            add(parent, Node::folder());
+    void claim(const Part& part, const Placement& placement) {
+        std::vector<ImagePath> paths;
+        paths.reserve(placement.entries.size());
+        for (const auto& entry : placement.entries) paths.push_back(placement.root / entry.path);
+        owners_.claim(part.wheel.file, paths);
+    }
+
+    std::optional<Seam> known_seam(const Part& part, const ZipMember& member) const {
+        const auto seams = options_.seams.find(part.wheel.sha256);
+        if (seams == options_.seams.end() || !seams->second.contains(member.name)) return std::nullopt;
+        return seams->second.at(member.name);
+    }
+
+    void begin_entry(const ImagePath& path, const Node& node, std::uint64_t size) {
+        if (const auto parent = path.parent(); !parent.is_root() && !folders_.contains(parent))
+            add_node(parent, Node::folder());
         if (node.kind == Node::Kind::Folder) folders_.insert(path);
-        out_.write(padding_ + tar_header(path, node, size));
+        encoder_->write(padding_ + tar_header(path, node, size));
         padding_ = tar_padding(size);
     }
 
-    Encoder& out_;
-    std::string padding_;
-    std::set<std::string> folders_;
+    const LayerPlan& plan_;
+    const PackOptions& options_;
+    HashSink blob_;
+    HashSink tar_hash_;
+    BackgroundSink tar_{tar_hash_};
+    std::unique_ptr<Encoder> encoder_;
+    std::string padding_;  // of the entry before
+    std::set<ImagePath> folders_;
+    PathOwners owners_;
+    std::map<Digest, WheelFacts> wheels_;
+    bool tar_is_whole_ = true;
 };
-
-// Read from the licence's text, because NCCL's metadata says proprietary and its file says BSD.
-std::string identify_licence(const std::string& text) {
-    const auto words = join(split(lower(text), " \t\r\n"), " ");
-    const auto opening = words.substr(0, 2000);
-    if (contains(opening, "license agreement")) return "LicenseRef-NVIDIA-Proprietary";
-    Strings found;
-    if (contains(words, "apache license")) found.emplace_back("Apache-2.0");
-    if (contains(words, "redistribution and use in source and binary forms") && contains(words, "neither the name")) {
-        found.emplace_back("BSD-3-Clause");
-    }
-    return found.empty() ? "NOASSERTION" : join(found, " AND ");
-}
 
 }  // namespace
 
-PackedLayer describe_wheel(const Zip& wheel, const WheelLayout& layout) {
-    PackedLayer layer;
-    auto& record = layer.record;
-    std::set<std::string> subfolders;
-    for (const auto& entry : layout.entries) {
-        layer.paths.push_back(entry.path);
-        if (parent_of(entry.path) == "lib64" && is_library_name(name_of(entry.path)))
-            record.libraries.push_back(name_of(entry.path));
-        if (!entry.path.starts_with("share/licenses/")) {
-            if (contains(entry.path, "/")) subfolders.insert(split_once(entry.path, "/").first);
-        } else if (record.licence.empty() && entry.member != nullptr) {
-            record.licence = identify_licence(wheel.read(*entry.member));
-        }
-    }
-    if (layout.folder.empty()) return layer;
-    std::sort(record.libraries.begin(), record.libraries.end());
-    record.folder = layout.folder;
-    record.subfolders.assign(subfolders.begin(), subfolders.end());
-    record.requirements = metadata_field(wheel.metadata(), "Requires-Dist");
-    if (record.licence.empty()) record.licence = "NOASSERTION";
-    return layer;
+Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const PackOptions& options, Sink& out) {
+    Packer packer(plan, options, out);
+    for (const auto& part : plan.parts)
+        read_wheel(part.wheel, [&](Readable& bytes) { packer.add_part(part, Zip(bytes)); });
+    for (const auto& [path, node] : plan.generated) packer.add_node(path, node);
+    return packer.finish();
 }
 
-PackedLayer pack_wheel(Readable& wheel, const Recipe& recipe, const PackOptions& options, Sink& out) {
-    const Zip zip(wheel);
-    const auto layout = lay_out(zip, recipe);
-    const auto* known = options.compression.is_zstd() ? nullptr : options.known;
-    auto seams = known != nullptr ? known->seams : Seams();
-
-    HashSink blob(&out);
-    HashSink tar_hash;
-    BackgroundSink tar(tar_hash);
-    const auto encoder = options.compression.is_zstd()
-                             ? zstd_encoder(blob, tar, options.compression.zstd_level, options.threads)
-                             : spliced_gzip(blob, tar, seams);
-    TarWriter writer(*encoder);
-    for (const auto& entry : layout.entries) {
-        if (const auto path = cuda_root + "/" + entry.path; entry.member != nullptr) {
-            writer.add(path, entry.node, zip, *entry.member);
-        } else {
-            writer.add(path, entry.node);
-        }
-    }
-    auto layer = describe_wheel(zip, layout);
-    options.confirm();
-    writer.finish();
-    tar.finish();
-
-    layer.seams = std::move(seams);
-    layer.record.blob = blob.finish();
-    layer.record.diff_id = known != nullptr ? known->record.diff_id : tar_hash.finish().digest;
-    if (known != nullptr && layer.record != known->record) {
-        throw Error("its layer came out as {}, but is on record as {}", layer.record.blob.digest.str(),
-                    known->record.blob.digest.str())
-            .hint("--repack ignores the record");
-    }
-    return layer;
-}
-
-LayerRecord pack_tree(const Tree& tree, Sink& out) {
-    HashSink blob(&out);
-    HashSink tar;
-    Seams none;
-    const auto encoder = spliced_gzip(blob, tar, none);
-    TarWriter writer(*encoder);
-    for (const auto& [path, node] : tree) writer.add(path, node);
-    writer.finish();
-    return {blob.finish(), tar.finish().digest};
+LayerRecord pack_tree(Tree tree, Sink& out) {
+    const auto packed = pack_layer({.generated = std::move(tree)}, nullptr, {}, out);
+    return {packed.blob, packed.diff_id.value()};
 }
 
 }  // namespace cudalayer

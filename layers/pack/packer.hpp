@@ -1,27 +1,30 @@
 #pragma once
 
-#include "layers/pack/record.hpp"
-#include "layers/pack/wheel_layout.hpp"
+#include "layers/pack/layer_plan.hpp"
+#include "layers/pack/wheel_facts.hpp"
 
 namespace cudalayer {
 
+// Hands a wheel's bytes to the work, and afterwards throws unless they matched the pin.
+using ReadWheel = std::function<void(const Pin&, const std::function<void(Readable&)>& work)>;
+
 struct PackOptions {
-    Compression compression;
     unsigned threads = 1;
-    // An earlier result for the same wheel and recipe. Its seams spare inflating the large members: bytes with its
-    // digest are the bytes that passed every check then, and other bytes are an error.
-    const PackedLayer* known = nullptr;
-    // Called before the layer's last bytes are written. Throws unless the wheel matched its hash.
-    std::function<void()> confirm = [] {};
+    // By wheel. They spare inflating the large members, and so leave those unchecked. Give them only where the blob's
+    // digest is known: bytes with that digest are the bytes that passed every check before.
+    std::map<Digest, Seams> seams;
 };
 
-// Writes a wheel's layer to `out`. The bytes depend on the wheel, the recipe and the compression alone.
-PackedLayer pack_wheel(Readable& wheel, const Recipe& recipe, const PackOptions& options, Sink& out);
+struct Packed {
+    BlobId blob;
+    std::optional<Digest> diff_id;        // none where a seam was used
+    std::map<Digest, WheelFacts> wheels;  // of the parts that hold a wheel's own files
+};
+
+// Writes a layer to `out`. Its last bytes follow only once every wheel has matched its pin.
+Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const PackOptions& options, Sink& out);
 
 // Writes a small layer as gzip of stored blocks, so that no compressor's version can move its digest.
-LayerRecord pack_tree(const Tree& tree, Sink& out);
-
-// What a record says of a wheel, without the digests.
-PackedLayer describe_wheel(const Zip& wheel, const WheelLayout& layout);
+LayerRecord pack_tree(Tree tree, Sink& out);
 
 }  // namespace cudalayer

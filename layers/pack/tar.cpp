@@ -43,45 +43,21 @@ std::string pax_record(std::string_view key, std::string_view value) {
 
 }  // namespace
 
-std::string parent_of(std::string_view path) {
-    const auto slash = path.rfind('/');
-    return std::string(path.substr(0, slash == std::string_view::npos ? 0 : slash));
-}
-
-std::string name_of(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
-
-std::string normal_path(std::string_view path) {
-    std::string normal;
-    while (!path.empty()) {
-        const auto part = path.substr(0, path.find('/'));
-        path.remove_prefix(std::min(part.size() + 1, path.size()));
-        if (part == "..") {
-            normal = parent_of(normal);
-        } else if (!part.empty() && part != ".") {
-            normal.append(normal.empty() ? "" : "/").append(part);
-        }
-    }
-    return normal;
-}
-
-std::string path_from(const std::string& folder, const std::string& path) {
-    std::string up;
-    auto shared = folder;
-    for (; !shared.empty() && !path.starts_with(shared + "/"); shared = parent_of(shared)) up += "../";
-    return up + path.substr(shared.empty() ? 0 : shared.size() + 1);
+void graft(Tree& tree, const ImagePath& folder, const Tree& branch) {
+    for (const auto& [path, node] : branch) tree[folder / path] = node;
 }
 
 void add_parents(Tree& tree) {
     for (const auto& entry : tree) {
-        auto folder = parent_of(entry.first);
-        while (!folder.empty() && tree.emplace(folder, Node::folder()).second) folder = parent_of(folder);
+        auto folder = entry.first.parent();
+        while (!folder.is_root() && tree.emplace(folder, Node::folder()).second) folder = folder.parent();
     }
 }
 
-std::string tar_header(const std::string& path, const Node& node, std::uint64_t size) {
+std::string tar_header(const ImagePath& path, const Node& node, std::uint64_t size) {
     const bool folder = node.kind == Node::Kind::Folder;
     const bool link = node.kind == Node::Kind::Link;
-    const auto name = folder ? path + "/" : path;
+    const auto name = folder ? path.str() + "/" : path.str();
     const auto target = link ? node.data : "";
     std::string pax;
     if (name.size() > name_size || !is_ascii(name)) pax += pax_record("path", name);

@@ -64,7 +64,10 @@ public:
         if (stream_->input.size() >= batch_size) compress_batch();
     }
 
-    void write_member(const Zip& zip, const ZipMember& member) override { zip.extract(member, *this); }
+    std::optional<Seam> write_member(const Zip& zip, const ZipMember& member, std::optional<Seam> /*known*/) override {
+        zip.extract(member, *this);
+        return std::nullopt;
+    }
 
     void finish(std::string_view last_bytes) override {
         write(last_bytes);

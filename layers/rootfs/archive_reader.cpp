@@ -16,10 +16,10 @@ constexpr std::uint64_t max_read_size = 64'000'000;
 
 constexpr std::size_t max_name_size = 4096;  // Linux's PATH_MAX
 
-std::string clean(const char* path) {
+ImagePath checked_path(const char* path) {
     const std::string_view name = path != nullptr ? path : "";
     if (name.size() > max_name_size) throw Error("a name in it is over the limit of {} bytes", max_name_size);
-    return normal_path(name);
+    return name;
 }
 
 }  // namespace
@@ -87,8 +87,8 @@ std::optional<ArchiveReader::Entry> ArchiveReader::next() {
     if (status == ARCHIVE_EOF) return std::nullopt;
     // The warning is for a UTF-8 name outside the locale, which libarchive then passes on as it is.
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail();
-    Entry entry{.path = clean(archive_entry_pathname(header)),
-                .same_as = clean(archive_entry_hardlink(header)),
+    Entry entry{.path = checked_path(archive_entry_pathname(header)),
+                .same_as = checked_path(archive_entry_hardlink(header)),
                 .size = static_cast<std::uint64_t>(archive_entry_size(header)),
                 .offset = static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0))};
     if (archive_entry_filetype(header) == AE_IFDIR) entry.node = Node::folder();

@@ -14,9 +14,9 @@ class ArchiveReader : Immovable {
 public:
     enum class Kind { Archive, Stream };  // a Stream has one entry: its bytes, decompressed
     struct Entry {
-        std::string path;  // with no leading "./" or "/", and no trailing "/"
+        ImagePath path;
         Node node;
-        std::string same_as;  // for a hard link
+        ImagePath same_as;  // for a hard link
         std::uint64_t size = 0;
         std::uint64_t offset = 0;  // of its content, in the decompressed stream
     };

@@ -1,15 +1,13 @@
 #include "layers/rootfs/base_facts.hpp"
 
 #include "layers/base/json.hpp"
-#include "layers/pack/wheel_layout.hpp"
+#include "layers/pack/scheme.hpp"
 #include "layers/wheel/version.hpp"
 
 namespace cudalayer {
-std::string BaseFacts::real_path(const std::string& path) const {
-    for (auto folder = parent_of(path); !folder.empty(); folder = parent_of(folder)) {
-        if (linked_folders.contains(folder)) return normal_path(linked_folders.at(folder) + path.substr(folder.size()));
-    }
-    return path;
+ImagePath BaseFacts::real_folder(const ImagePath& folder) const {
+    if (linked_folders.contains(folder)) return linked_folders.at(folder);
+    return folder.is_root() || linked_folders.empty() ? folder : real_path(folder);
 }
 
 void BaseFacts::mend_libraries(const Strings& names, const Platform& platform) {
@@ -25,19 +23,20 @@ void BaseFacts::mend_libraries(const Strings& names, const Platform& platform) {
 void report_base_hazards(const BaseFacts& facts, const std::map<std::string, std::string>& env, Reporter& reporter) {
     const auto is_driver = [](const CacheEntry& entry) { return is_driver_name(entry.name); };
     if (!facts.driver_files.empty()) {
-        reporter.notice("the base's libcuda is removed, because it would hide the host's driver: /" +
-                        join(facts.driver_files, ", /"));
+        Strings paths;
+        for (const auto& path : facts.driver_files) paths.push_back(path.absolute());
+        reporter.notice("the base's libcuda is removed, because it would hide the host's driver: " + join(paths));
     } else if (std::any_of(facts.libraries.begin(), facts.libraries.end(), is_driver)) {
         reporter.warning("the base's libcuda may hide the host's driver; write the lock again to have it removed");
     }
     for (const auto& folder : split(env.contains("LD_LIBRARY_PATH") ? env.at("LD_LIBRARY_PATH") : "", ":;")) {
-        if (contains(facts.other_driver_folders, normal_path(folder)))
+        if (facts.other_driver_folders.contains(folder))
             reporter.warning("LD_LIBRARY_PATH names " + folder + ", whose libcuda hides the host's driver");
     }
     if (facts.cuda_folders.empty()) return;
     reporter.warning(fmt::format(
         "the base has CUDA libraries of its own in /{}{}; `verify` fails an image with two copies or two generations",
-        facts.cuda_folders[0], facts.cuda_folders.size() > 1 ? " and elsewhere" : ""));
+        facts.cuda_folders.begin()->str(), facts.cuda_folders.size() > 1 ? " and elsewhere" : ""));
 }
 
 void check_base(const BaseFacts& facts, const Platform& platform, std::uint64_t glibc_level, const Strings& needed) {
@@ -83,20 +82,25 @@ constexpr std::array<std::string_view, 3> kind_names = {"file", "folder", "link"
 
 // One string to an entry keeps a lock short enough to review.
 void to_json(Json& json, const BaseFacts& facts) {
-    json = {{"libc", facts.libc},         {"python", facts.python},     {"ld_so_conf", facts.ld_so_conf},
-            {"packages", facts.packages}, {"libraries", Json::array()}, {"paths", Json::object()}};
+    json = {{"libc", facts.libc},
+            {"python", facts.python},
+            {"ld_so_conf", facts.ld_so_conf},
+            {"packages", facts.packages},
+            {"libraries", Json::array()},
+            {"paths", Json::object()},
+            {"scan_version", facts.scan_version}};
     for (const auto& entry : facts.libraries) {
         json["libraries"].push_back(fmt::format("{} {:04x} {}", entry.name, entry.flags, entry.path));
     }
     for (const auto& [path, node] : facts.paths) {
         const auto kind = kind_names.at(static_cast<std::size_t>(node.kind));
-        json["paths"][path] = fmt::format("{} {:04o} {}:{}", kind, node.mode, node.uid, node.gid);
+        json["paths"][path.str()] = fmt::format("{} {:04o} {}:{}", kind, node.mode, node.uid, node.gid);
     }
     // Few bases have any of these.
     const auto add_if_any = [&](const char* key, const auto& values) {
         if (!values.empty()) json[key] = values;
     };
-    add_if_any("linked_folders", facts.linked_folders);
+    for (const auto& [folder, real] : facts.linked_folders) json["linked_folders"][folder.str()] = real;
     add_if_any("driver_files", facts.driver_files);
     add_if_any("other_driver_folders", facts.other_driver_folders);
     add_if_any("cuda_folders", facts.cuda_folders);
@@ -108,10 +112,12 @@ void from_json(const Json& json, BaseFacts& facts) {
              .python = json.at("python"),
              .ld_so_conf = json.at("ld_so_conf"),
              .packages = json.at("packages"),
-             .linked_folders = optional_field<std::map<std::string, std::string>>(json, "linked_folders"),
-             .driver_files = optional_field<Strings>(json, "driver_files"),
-             .other_driver_folders = optional_field<Strings>(json, "other_driver_folders"),
-             .cuda_folders = optional_field<Strings>(json, "cuda_folders")};
+             .driver_files = optional_field<std::set<ImagePath>>(json, "driver_files"),
+             .other_driver_folders = optional_field<std::set<ImagePath>>(json, "other_driver_folders"),
+             .cuda_folders = optional_field<std::set<ImagePath>>(json, "cuda_folders"),
+             .scan_version = json.at("scan_version")};
+    for (const auto& [folder, real] : optional_field<std::map<std::string, ImagePath>>(json, "linked_folders"))
+        facts.linked_folders[folder] = real;
     for (const auto& [name, path] : optional_field<std::map<std::string, Json>>(json, "stale_libraries"))
         facts.stale_libraries[name] = path.is_null() ? std::nullopt : std::optional(path.get<std::string>());
     const auto number = [](const std::string& digits, int base) {

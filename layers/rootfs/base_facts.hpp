@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "layers/base/json_fwd.hpp"
 #include "layers/base/reporter.hpp"
 #include "layers/pack/tar.hpp"
@@ -22,15 +24,17 @@ struct BaseFacts {
     Tree paths;  // what the base has at the paths that our layers touch; no content
     std::string ld_so_conf;
     std::vector<SystemPackage> packages;
-    std::map<std::string, std::string> linked_folders;  // where the folders that we write into really lie
+    std::map<ImagePath, ImagePath> linked_folders;  // where the folders that we write into really lie
     // The libraries on which its loader cache is wrong, each with its true path, or none where it is gone.
     std::map<std::string, std::optional<std::string>> stale_libraries;
-    Strings driver_files;          // copies of libcuda on the loader's path, which the config layer removes
-    Strings other_driver_folders;  // where it has libcuda off that path
-    Strings cuda_folders;          // where it has CUDA libraries of its own
+    std::set<ImagePath> driver_files;          // copies of libcuda on the loader's path, which the config layer removes
+    std::set<ImagePath> other_driver_folders;  // where it has libcuda off that path
+    std::set<ImagePath> cuda_folders;          // where it has CUDA libraries of its own
+    int scan_version = 0;                      // of the scan that found all this
 
-    // Where a file at `path` really lies.
-    std::string real_path(const std::string& path) const;
+    // Where a folder, or a file in one, really lies.
+    ImagePath real_folder(const ImagePath& folder) const;
+    ImagePath real_path(const ImagePath& path) const { return real_folder(path.parent()) / path.name(); }
     // Puts `libraries` right on these names.
     void mend_libraries(const Strings& names, const Platform& platform);
 };

@@ -3,7 +3,8 @@
 #include <set>
 
 #include "layers/base/error.hpp"
-#include "layers/pack/wheel_layout.hpp"
+#include "layers/pack/toolkit_tree.hpp"
+#include "layers/rootfs/loader.hpp"
 #include "layers/wheel/version.hpp"
 
 namespace cudalayer {
@@ -24,56 +25,9 @@ std::string glibc_version(std::string_view libc) {
     return parts.size() >= 2 ? parts[0] + "." + parts[1] : "";
 }
 
-void read_conf(const Filesystem& files, const std::string& path, std::set<std::string>& seen, Strings& folders) {
-    if (!seen.insert(files.resolve(path).value_or("")).second) return;
-    for (const auto& line : split(files.content(path), "\n")) {
-        const auto words = split(split_once(line, "#").first, " \t");
-        if (words.size() == 1 && words[0].starts_with('/')) folders.push_back(words[0]);
-        if (words.size() != 2 || words[0] != "include") continue;
-        const auto pattern = words[1].starts_with('/') ? words[1] : parent_of(path) + "/" + words[1];
-        for (const auto& name : files.list(parent_of(pattern))) {
-            if (matches_any(name, {name_of(pattern)})) read_conf(files, parent_of(pattern) + "/" + name, seen, folders);
-        }
-    }
-}
-
-// The folders that /etc/ld.so.conf and its includes name, and then the loader's own.
-Strings ldconfig_folders(const Filesystem& files, const Platform& platform) {
-    std::set<std::string> seen;
-    Strings folders;
-    read_conf(files, "/etc/ld.so.conf", seen, folders);
-    for (const auto& folder : system_library_folders(platform)) folders.push_back(folder);
-    return folders;
-}
-
-// What ldconfig would list: sonames, but not the longer names that they link to.
-std::vector<CacheEntry> libraries_in_folders(const Filesystem& files, const Platform& platform) {
-    std::vector<CacheEntry> entries;
-    std::set<std::string> seen;
-    for (const auto& folder : ldconfig_folders(files, platform)) {
-        const auto names = files.list(folder);
-        const auto path_of = [&](const std::string& name) { return fmt::format("{}/{}", folder, name); };
-        for (const auto& name : names) {
-            const auto target = files.resolve(path_of(name));
-            if (contains(name, ".so.") && target && name_of(*target) != name) seen.insert(name_of(*target));
-        }
-        for (const auto& name : names) {
-            if (is_library_name(name) && files.find(path_of(name)) != nullptr && seen.insert(name).second) {
-                entries.push_back({name, path_of(name), loader_flags(platform)});
-            }
-        }
-    }
-    return entries;
-}
-
-void find_libraries(const Filesystem& files, const Platform& platform, BaseFacts& facts) {
-    const auto present = libraries_in_folders(files, platform);
-    try {
-        facts.libraries = read_loader_cache(files.content("etc/ld.so.cache"));
-    } catch (const Error&) {
-        facts.libraries = present;  // the loader too does without a cache that is missing or damaged
-        return;
-    }
+void find_libraries(const Filesystem& files, const Loader& loader, const Platform& platform, BaseFacts& facts) {
+    const auto present = loader.fresh_cache();
+    facts.libraries = loader.cache().value_or(present);
     std::set<std::string> served;
     for (const auto& entry : facts.libraries) {
         if (entry.flags != loader_flags(platform)) continue;
@@ -98,15 +52,15 @@ std::string find_libc(const Filesystem& files, const Platform& platform, const B
 std::string python_series(const Filesystem& files, const std::string& search_path) {
     for (const auto& folder : split(search_path, ":")) {
         const auto program = files.resolve(folder + "/python3");
-        const auto version = Version::try_parse(split_once(name_of(program.value_or("")), "python").second);
+        const auto version = Version::try_parse(split_once(program.value_or("").name(), "python").second);
         if (version && version->release.size() == 2) return version->series();
     }
     return "";
 }
 
 // Notes what the base has at `path` and at each folder above it.
-void note_path(const Filesystem& files, std::string path, BaseFacts& facts) {
-    for (; !path.empty(); path = parent_of(path)) {
+void note_path(const Filesystem& files, ImagePath path, BaseFacts& facts) {
+    for (; !path.is_root(); path = path.parent()) {
         const auto found = files.entries().find(path);
         if (found == files.entries().end()) continue;
         const auto& inode = *found->second;
@@ -114,56 +68,50 @@ void note_path(const Filesystem& files, std::string path, BaseFacts& facts) {
     }
 }
 
-void note_folder(const Filesystem& files, std::string folder, BaseFacts& facts) {
-    for (; !folder.empty(); folder = parent_of(folder)) {
-        const auto real = files.destination(folder).value_or(folder);
+void note_folder(const Filesystem& files, ImagePath folder, BaseFacts& facts) {
+    for (; !folder.is_root(); folder = folder.parent()) {
+        const auto real = files.destination(folder.str()).value_or(folder);
         if (real != folder) facts.linked_folders[folder] = real;
         note_path(files, folder, facts);
         note_path(files, real, facts);
     }
 }
 
-void find_nvidia_files(const Filesystem& files, const ScanOptions& options, BaseFacts& facts) {
-    auto searched = ldconfig_folders(files, options.platform);
-    for (const auto& folder : split(options.library_path, ":;")) searched.push_back(folder);
-    for (const auto& entry : facts.libraries) {
-        if (is_driver_name(entry.name)) searched.push_back(parent_of(entry.path));
-    }
-    std::set<std::string> on_loader_path;
-    for (const auto& folder : searched) on_loader_path.insert(files.resolve(folder).value_or(folder));
-
-    std::set<std::string> cuda_folders;
-    std::set<std::string> driver_folders;
+void find_nvidia_files(const Filesystem& files, const Loader& loader, const ScanOptions& options, BaseFacts& facts) {
+    std::set<ImagePath> on_loader_path;
+    for (const auto& folder : loader.folders()) on_loader_path.insert(files.resolve(folder).value_or(folder));
     for (const auto& [path, inode] : files.entries()) {
-        const auto name = name_of(path);
+        const auto name = path.name();
         if (inode->kind == Node::Kind::Folder || !is_library_name(name)) continue;
-        if (is_driver_name(name) && on_loader_path.contains(parent_of(path))) {
-            facts.driver_files.push_back(path);
-            note_path(files, parent_of(path), facts);
+        if (is_driver_name(name) && on_loader_path.contains(path.parent())) {
+            facts.driver_files.insert(path);
+            note_path(files, path.parent(), facts);
         } else if (is_driver_name(name)) {
-            driver_folders.insert(parent_of(path));
-        } else if (matches_any(name, options.cuda_libraries) && !matches_any(path, options.bundled)) {
-            cuda_folders.insert(parent_of(path));
+            facts.other_driver_folders.insert(path.parent());
+        } else if (matches_any(name, options.cuda_libraries) && !matches_any(path.str(), options.bundled)) {
+            facts.cuda_folders.insert(path.parent());
         }
     }
-    facts.cuda_folders.assign(cuda_folders.begin(), cuda_folders.end());
-    facts.other_driver_folders.assign(driver_folders.begin(), driver_folders.end());
 }
 
 }  // namespace
 
 // /etc and its ld.so.conf.d may be links to anywhere, so these go by a file's name. Of libc, the version is kept.
 std::string keep_for_scan(const ArchiveReader::Entry& entry, ArchiveReader& reader) {
-    const auto name = name_of(entry.path);
+    const auto name = entry.path.name();
     if (name == "libc.so.6" || matches_any(name, {"libc-2.*.so"}))
         return std::string(version_lead) + glibc_version(reader.read());
-    const bool is_conf = entry.size <= max_conf_size && (name.ends_with(".conf") || contains(entry.path, "ld.so.conf"));
+    const bool is_conf =
+        entry.size <= max_conf_size && (name.ends_with(".conf") || contains(entry.path.str(), "ld.so.conf"));
     return is_conf || name == "ld.so.cache" ? reader.read() : "";
 }
 
 BaseFacts scan_base(const Filesystem& files, const ScanOptions& options) {
-    BaseFacts facts{.python = python_series(files, options.search_path), .ld_so_conf = files.content("etc/ld.so.conf")};
-    find_libraries(files, options.platform, facts);
+    const Loader loader(files, options.platform, options.library_path);
+    BaseFacts facts{.python = python_series(files, options.search_path),
+                    .ld_so_conf = files.content("etc/ld.so.conf"),
+                    .scan_version = scan_version};
+    find_libraries(files, loader, options.platform, facts);
     facts.mend_libraries({"libc.so.6"}, options.platform);
     facts.libc = find_libc(files, options.platform, facts);
     for (const auto* folder : written_folders) note_folder(files, folder, facts);
@@ -171,7 +119,7 @@ BaseFacts scan_base(const Filesystem& files, const ScanOptions& options) {
         note_folder(files, parent_of(entry), facts);
         note_path(files, facts.real_path(entry), facts);
     }
-    find_nvidia_files(files, options, facts);
+    find_nvidia_files(files, loader, options, facts);
     return facts;
 }
 

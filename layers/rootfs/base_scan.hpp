@@ -5,7 +5,7 @@
 
 namespace cudalayer {
 
-// Changes whenever a scan would find other facts, so that cached ones are not used.
+// Changes whenever a scan would find other facts, so that kept ones are not used for a new image.
 constexpr int scan_version = 2;
 
 struct ScanOptions {

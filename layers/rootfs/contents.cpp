@@ -1,8 +1,14 @@
 #include "layers/rootfs/contents.hpp"
 
 #include "layers/base/json.hpp"
+#include "layers/pack/toolkit_tree.hpp"
 
 namespace cudalayer {
+
+Contents::Component Contents::Component::of(const std::string& name, const Part& part, const WheelFacts& facts) {
+    if (part.is_driver_stub()) return {.name = name, .wheel = part.wheel, .generated = true};
+    return {name, part.wheel, loadable_names(facts.libraries, part.exclude), facts.licence};
+}
 
 const Contents::Component* Contents::find(std::string_view name) const {
     const auto found =
@@ -17,8 +23,8 @@ std::string Contents::text() const {
         list.push_back({{"name", component.name},
                         {"version", component.version()},
                         {"wheel", Pin{component.wheel.file, component.wheel.sha256}},
-                        {"licence", component.record.licence},
-                        {"libraries", component.record.libraries},
+                        {"licence", component.licence},
+                        {"libraries", component.libraries},
                         {"generated", component.generated}});
     }
     return pretty(
@@ -32,10 +38,8 @@ Contents Contents::parse(std::string_view text) {
                           .with = json.at("with"),
                           .system = json.at("system")};
         for (const auto& item : json.at("components")) {
-            contents.components.push_back({item.at("name"),
-                                           item.at("wheel"),
-                                           {.libraries = item.at("libraries"), .licence = item.at("licence")},
-                                           item.at("generated")});
+            contents.components.push_back(
+                {item.at("name"), item.at("wheel"), item.at("libraries"), item.at("licence"), item.at("generated")});
         }
         return contents;
     });

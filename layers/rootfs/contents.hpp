@@ -3,7 +3,8 @@
 #include <set>
 
 #include "layers/base/pin.hpp"
-#include "layers/pack/record.hpp"
+#include "layers/pack/scheme.hpp"
+#include "layers/pack/wheel_facts.hpp"
 #include "layers/rootfs/base_facts.hpp"
 #include "layers/wheel/wheel_name.hpp"
 
@@ -16,8 +17,12 @@ struct Contents {
     struct Component {
         std::string name;
         Pin wheel;
-        LayerRecord record;  // of which the libraries and the licence are stored
+        Strings libraries;  // the names in lib64 that the loader's cache lists
+        std::string licence;
         bool generated = false;
+
+        // `facts` is not read for a driver stub.
+        static Component of(const std::string& name, const Part& part, const WheelFacts& facts);
 
         std::string version() const { return WheelName::parse(wheel.file).version.str(); }
         std::string project() const { return WheelName::parse(wheel.file).project; }

@@ -9,8 +9,6 @@ constexpr std::size_t max_entries = 2'000'000;
 constexpr std::uint64_t max_kept_bytes = 64'000'000;
 constexpr int max_links = 40;  // as in Linux
 
-std::string prefix_of(const std::string& folder) { return folder.empty() ? "" : folder + "/"; }
-
 void check_count(std::size_t entries) {
     if (entries > max_entries) throw Error("it holds over the limit of {} files", max_entries);
 }
@@ -21,18 +19,24 @@ Filesystem::Filesystem(Tree tree) {
     for (auto& [path, node] : tree) add(path, std::make_shared<Inode>(Inode{std::move(node)}));
 }
 
-void Filesystem::erase_below(const std::string& folder) {
-    const auto prefix = prefix_of(folder);
-    auto at = entries_.lower_bound(prefix);
-    while (at != entries_.end() && at->first.starts_with(prefix)) at = entries_.erase(at);
+// They sort together: from the folder's name and a slash, up to its name and the character after the slash.
+std::pair<Filesystem::Entries::const_iterator, Filesystem::Entries::const_iterator> Filesystem::below(
+    const ImagePath& folder) const {
+    if (folder.is_root()) return {entries_.begin(), entries_.end()};
+    return {entries_.lower_bound(folder / "\1"), entries_.lower_bound(folder.str() + "0")};
 }
 
-void Filesystem::add(const std::string& path, std::shared_ptr<const Inode> inode) {
+void Filesystem::erase_below(const ImagePath& folder) {
+    const auto [first, end] = below(folder);
+    entries_.erase(first, end);
+}
+
+void Filesystem::add(const ImagePath& path, std::shared_ptr<const Inode> inode) {
     static const auto plain_folder = std::make_shared<Inode>(Inode{Node::folder()});
     if (inode->kind != Node::Kind::Folder) erase_below(path);
     entries_[path] = std::move(inode);
-    auto folder = parent_of(path);
-    while (!folder.empty() && entries_.emplace(folder, plain_folder).second) folder = parent_of(folder);
+    auto folder = path.parent();
+    while (!folder.is_root() && entries_.emplace(folder, plain_folder).second) folder = folder.parent();
     check_count(entries_.size());
 }
 
@@ -41,11 +45,11 @@ void Filesystem::apply(Readable& layer, const Keep& keep) {
     Entries added;
     ArchiveReader reader(layer);
     while (auto entry = reader.next()) {
-        const auto name = name_of(entry->path);
+        const auto name = entry->path.name();
         if (name == ".wh..wh..opq") {
-            erase_below(parent_of(entry->path));
+            erase_below(entry->path.parent());
         } else if (name.starts_with(".wh.")) {
-            const auto hidden = prefix_of(parent_of(entry->path)) + name.substr(4);
+            const auto hidden = entry->path.parent() / name.substr(4);
             entries_.erase(hidden);
             erase_below(hidden);
         } else if (const auto twin = added.find(entry->same_as); twin != added.end()) {
@@ -69,20 +73,20 @@ void Filesystem::apply(Readable& layer, const Keep& keep) {
     ++layers_;
 }
 
-std::optional<std::string> Filesystem::walk(std::string_view path, bool allow_missing) const {
+std::optional<ImagePath> Filesystem::walk(std::string_view path, bool allow_missing) const {
     Strings pending;
     const auto push = [&](std::string_view more) {
         const auto parts = split(more, "/");
         pending.insert(pending.end(), parts.rbegin(), parts.rend());
     };
     push(path);
-    std::string resolved;
+    ImagePath resolved;
     for (int links = 0; !pending.empty();) {
         const auto part = std::move(pending.back());
         pending.pop_back();
-        if (part == "..") resolved = parent_of(resolved);
+        if (part == "..") resolved = resolved.parent();
         if (part == "." || part == "..") continue;
-        const auto next = prefix_of(resolved) + part;
+        const auto next = resolved / part;
         const auto found = entries_.find(next);
         if (found == entries_.end() && !allow_missing) return std::nullopt;
         if (found == entries_.end() || found->second->kind != Node::Kind::Link) {
@@ -90,7 +94,7 @@ std::optional<std::string> Filesystem::walk(std::string_view path, bool allow_mi
             continue;
         }
         if (++links > max_links) return std::nullopt;
-        if (found->second->data.starts_with('/')) resolved.clear();
+        if (found->second->data.starts_with('/')) resolved = {};
         push(found->second->data);
     }
     return resolved;
@@ -110,15 +114,14 @@ Strings Filesystem::list(std::string_view folder) const {
     Strings names;
     const auto resolved = resolve(folder);
     if (!resolved) return names;
-    const auto prefix = prefix_of(*resolved);
-    for (auto at = entries_.lower_bound(prefix); at != entries_.end() && at->first.starts_with(prefix);) {
-        const auto slash = at->first.find('/', prefix.size());
-        if (slash == std::string::npos) {
-            names.push_back((at++)->first.substr(prefix.size()));
-        } else {
-            // '0' follows '/', so this passes over all that a subfolder holds.
-            at = entries_.lower_bound(at->first.substr(0, slash) + '0');
+    for (auto [at, end] = below(*resolved); at != end;) {
+        if (at->first.parent() == *resolved) {
+            names.push_back((at++)->first.name());
+            continue;
         }
+        auto subfolder = at->first;
+        while (subfolder.parent() != *resolved) subfolder = subfolder.parent();
+        at = below(subfolder).second;
     }
     return names;
 }

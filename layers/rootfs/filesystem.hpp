@@ -1,12 +1,12 @@
 #pragma once
 
-#include "layers/base/text.hpp"
 #include "layers/rootfs/archive_reader.hpp"
+#include "layers/rootfs/file_view.hpp"
 
 namespace cudalayer {
 
 // An image's files as a container would see them. Only the content that a caller chose to keep is held.
-class Filesystem {
+class Filesystem final : public FileView {
 public:
     // Returns what to keep of a file, which it may read from the reader.
     using Keep = std::function<std::string(const ArchiveReader::Entry&, ArchiveReader&)>;
@@ -22,29 +22,28 @@ public:
     struct Inode : Node {
         Location location;
     };
-    using Entries = std::map<std::string, std::shared_ptr<const Inode>>;
+    using Entries = std::map<ImagePath, std::shared_ptr<const Inode>>;
 
     explicit Filesystem(Tree tree = {});
 
     // Lays a layer on top, with its whiteouts applied.
     void apply(Readable& layer, const Keep& keep);
 
-    // The path with every link followed; nothing where it does not exist.
-    std::optional<std::string> resolve(std::string_view path) const { return walk(path, false); }
-    // The same, with the parts that do not exist yet left as they are. Nothing where links go in a circle.
-    std::optional<std::string> destination(std::string_view path) const { return walk(path, true); }
+    std::optional<ImagePath> resolve(std::string_view path) const override { return walk(path, false); }
+    Strings list(std::string_view folder) const override;
+    std::string content(std::string_view path) const override;
+    // As resolve(), with the parts that do not exist yet left as they are. Nothing where links go in a circle.
+    std::optional<ImagePath> destination(std::string_view path) const { return walk(path, true); }
     // What is at the resolved path, or null.
     const Inode* find(std::string_view path) const;
-    // What was kept of a file; empty where there is none.
-    std::string content(std::string_view path) const;
-    // The names in a folder, sorted.
-    Strings list(std::string_view folder) const;
     const Entries& entries() const { return entries_; }
 
 private:
-    std::optional<std::string> walk(std::string_view path, bool allow_missing) const;
-    void erase_below(const std::string& folder);
-    void add(const std::string& path, std::shared_ptr<const Inode> inode);
+    std::optional<ImagePath> walk(std::string_view path, bool allow_missing) const;
+    // The entries that a folder holds, at any depth.
+    std::pair<Entries::const_iterator, Entries::const_iterator> below(const ImagePath& folder) const;
+    void erase_below(const ImagePath& folder);
+    void add(const ImagePath& path, std::shared_ptr<const Inode> inode);
 
     Entries entries_;
     std::size_t layers_ = 0;

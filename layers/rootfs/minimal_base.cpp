@@ -8,18 +8,15 @@ namespace cudalayer {
 namespace {
 
 // The applets of Debian's busybox that scripts expect. Asking busybox would mean running a foreign CPU's program.
-constexpr std::string_view applets =
-    "[ [[ ar arch ash awk base64 basename bc bunzip2 bzcat bzip2 cal cat chgrp chmod chown chroot clear cmp cp cpio "
-    "cut "
-    "date dc dd df diff dirname dmesg dos2unix du echo ed egrep env expand expr factor fallocate false fgrep find fold "
-    "free getopt grep groups gunzip gzip head hexdump hostid hostname id ifconfig install ionice ip kill killall less "
-    "link ln logger logname ls lzcat md5sum mkdir mkfifo mknod mktemp more mount mv nc netstat nl nologin nproc "
-    "nsenter "
-    "nslookup od paste patch pidof ping printf ps pwd readlink realpath renice reset rev rm rmdir run-parts sed seq "
-    "setpriv setsid sh sha1sum sha256sum sha512sum shred shuf sleep sort ssl_client stat strings stty su sync sysctl "
-    "tac "
-    "tail tar taskset tee test time timeout top touch tr true truncate tty umount uname unexpand uniq unlink unshare "
-    "unxz unzip uptime usleep vi watch wc wget which who whoami xargs xxd xz xzcat yes zcat";
+constexpr std::string_view applets = R"(
+    [ [[ ar arch ash awk base64 basename bc bunzip2 bzcat bzip2 cal cat chgrp chmod chown chroot clear cmp cp cpio cut
+    date dc dd df diff dirname dmesg dos2unix du echo ed egrep env expand expr factor fallocate false fgrep find fold
+    free getopt grep groups gunzip gzip head hexdump hostid hostname id ifconfig install ionice ip kill killall less
+    link ln logger logname ls lzcat md5sum mkdir mkfifo mknod mktemp more mount mv nc netstat nl nologin nproc nsenter
+    nslookup od paste patch pidof ping printf ps pwd readlink realpath renice reset rev rm rmdir run-parts sed seq
+    setpriv setsid sh sha1sum sha256sum sha512sum shred shuf sleep sort ssl_client stat strings stty su sync sysctl tac
+    tail tar taskset tee test time timeout top touch tr true truncate tty umount uname unexpand uniq unlink unshare
+    unxz unzip uptime usleep vi watch wc wget which who whoami xargs xxd xz xzcat yes zcat)";
 
 constexpr std::uint64_t nonroot = 65532;
 
@@ -40,23 +37,23 @@ std::string licence_of(const std::string& package) {
     return licences.contains(package) ? licences.at(package) : "NOASSERTION";
 }
 
-bool is_kept(const std::string& path) {
-    if (path.starts_with("usr/share/")) {
-        return name_of(path) == "copyright" || parent_of(path) == "usr/share/doc" ||
-               path.starts_with("usr/share/common-licenses/");
+bool is_kept(const ImagePath& path) {
+    if (path.is_below("usr/share")) {
+        return path.name() == "copyright" || path.parent() == "usr/share/doc" ||
+               path.is_below("usr/share/common-licenses");
     }
-    if (path.starts_with("usr/bin/") || path.starts_with("usr/sbin/")) {
-        return contains(Strings{"busybox", "getconf", "getent", "ld.so", "ldconfig", "ldd", "locale"}, name_of(path));
+    if (path.is_below("usr/bin") || path.is_below("usr/sbin")) {
+        return contains(Strings{"busybox", "getconf", "getent", "ld.so", "ldconfig", "ldd", "locale"}, path.name());
     }
-    return !contains(path, "/gconv") && !path.starts_with("etc/update-motd.d");
+    return !contains(path.str(), "/gconv") && !path.str().starts_with("etc/update-motd.d");
 }
 
 Tree unpack(std::string tar) {
     MemoryBytes bytes(std::move(tar));
     Filesystem files;
     files.apply(bytes, [](const ArchiveReader::Entry& entry, ArchiveReader& reader) {
-        const bool used =
-            is_kept(entry.path) || matches_any(entry.path, {"usr/share/ca-certificates/*", "usr/share/libc-bin/*"});
+        const bool used = is_kept(entry.path) ||
+                          matches_any(entry.path.str(), {"usr/share/ca-certificates/*", "usr/share/libc-bin/*"});
         auto content = used ? reader.read() : "";
         content.shrink_to_fit();
         return content;
@@ -68,11 +65,18 @@ Tree unpack(std::string tar) {
 
 }  // namespace
 
+Digest MinimalPlan::key() const {
+    std::string inputs = "minimal base\n";
+    for (const auto& package : packages) inputs += package.sha256.hex() + "\n";
+    for (const auto& [path, target] : links) inputs += fmt::format("{} -> {}\n", path.str(), target);
+    return Digest::of(inputs);
+}
+
 void MinimalBase::add_package(const Pin& pin, Readable& deb) {
     ArchiveReader reader(deb);
     while (const auto part = reader.next()) {
-        if (part->path.starts_with("data.tar")) unpacked_.merge(unpack(reader.read()));
-        if (!part->path.starts_with("control.tar")) continue;
+        if (part->path.name().starts_with("data.tar")) unpacked_.merge(unpack(reader.read()));
+        if (!part->path.name().starts_with("control.tar")) continue;
         const auto control = unpack(reader.read())["control"].data;
         const auto field = [&](std::string_view name) { return join(metadata_field(control, name)); };
         const auto name = field("Package");
@@ -87,8 +91,7 @@ Tree MinimalBase::files() const {
     std::string certificates;
     for (const auto& [path, node] : unpacked_) {
         if (is_kept(path)) tree[path] = node;
-        if (path.starts_with("usr/share/ca-certificates/mozilla/"))
-            certificates.append(trim(node.data)).push_back('\n');
+        if (path.is_below("usr/share/ca-certificates/mozilla")) certificates.append(trim(node.data)).push_back('\n');
     }
     const auto packaged = [&](const std::string& path) {
         const auto found = unpacked_.find(path);
@@ -107,7 +110,8 @@ Tree MinimalBase::files() const {
     tree["home/nonroot"] = {Node::Kind::Folder, 0700, "", nonroot, nonroot};
     tree["tmp"] = Node::folder(01777);
     for (const auto* folder : {"usr/local/bin", "usr/local/lib", "var/cache/ldconfig"}) tree[folder] = Node::folder();
-    for (const auto& applet : split(applets, " ")) tree.emplace("usr/bin/" + applet, Node::link("busybox"));
+    for (const auto& applet : split(applets, " \n")) tree.emplace("usr/bin/" + applet, Node::link("busybox"));
+    for (const auto& [path, target] : plan_.links) tree[path] = Node::link(target);
     add_parents(tree);
     return tree;
 }

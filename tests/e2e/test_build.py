@@ -43,6 +43,7 @@ def test_the_image_keeps_the_contract(tool, tmp_path):
     assert (root / CUDA / "version.txt").read_text() == "CUDA Version 12.1.1\n"
     assert os.readlink(root / CUDA / "lib/libcudnn.so") == "libcudnn.so.9"
     assert (root / CUDA / "share/licenses/cudnn/License.txt").exists()
+    assert os.readlink(root / "var/run") == "/run"
     assert not list(root.rglob("__init__.py"))
     assert "libcudnn.so.9 (libc6,x86-64) => /usr/local/cuda/lib64/libcudnn.so.9" in run(
         "/sbin/ldconfig", "-p", "-r", root
@@ -326,7 +327,7 @@ def test_a_variable_can_be_extended(tool):
         ("build -o a.tar -o b.tar", "given twice"),
         ("build -o C:/images/a.tar", "/mnt/c"),
         ("install --prefix C:\\cuda", "/mnt/c"),
-        ("install --prefix cuda --lock a.lock", "it is for build, plan"),
+        ("install --prefix cuda --push", "it is for build, plan"),
         ("lock -o -", "not to standard output"),
     ],
 )

@@ -29,7 +29,7 @@ NETWORK = {
 }
 KINDS = [*NETWORK, "disk", "kill", "crowd", "installs"]
 # A build must get over one fault of these kinds by itself.
-MENDED = {"reset", "429", "5xx", "flip down", "flip up", "flip manifest", "cut metadata"}
+MENDED = {"reset", "429", "5xx", "flip down", "flip up", "flip manifest", "cut metadata", "lost blob"}
 
 
 def flipped(content, dice):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support.images import Layout, tar_of, toy_base, write_layout
 from support.registry import uploaded
-from support.system import respellings, run
+from support.system import respellings, run, snapshot
 
 SPEC = """\
 # Two images.
@@ -106,7 +106,7 @@ def test_a_lock_that_does_not_fit_names_the_command_that_mends_it(tool):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ('"lock_format": 1', '"lock_format": 2', "upgrade cudalayer"),
+        ('"lock_format": 2', '"lock_format": 3', "upgrade cudalayer"),
         ('"config_recipe": 1', '"config_recipe": 2', "upgrade cudalayer"),
         ('"format": 1', '"format": 2', "upgrade cudalayer"),
         ('"layers"', '"Layers"', "key 'layers' not found"),
@@ -192,3 +192,68 @@ def test_every_place_is_checked_before_the_first_image(tool):
     tool.write("s.toml", SPEC.replace('name = "serve"', 'output = "s.toml"'))
     assert "not an OCI layout" in tool.refuses("build", "s.toml")
     assert [path.name for path in tool.cwd.iterdir()] == ["s.toml"]
+
+
+def test_a_lock_carries_the_seams_and_a_wrong_one_is_an_error(tool):
+    tool("lock", "12.1", "-c", "cublas", "--base", "scratch")
+    lock = json.loads((tool.cwd / "cudalayer.lock").read_text())
+    seams = lock["images"][0]["platforms"]["linux/amd64"]["layers"][0]["parts"][0]["facts"]["seams"]
+    assert list(seams) == ["nvidia/cublas/lib/libcublas.so.12"]
+    seams["nvidia/cublas/lib/libcublas.so.12"] = "0 8000"
+    tool.write("cudalayer.lock", json.dumps(lock))
+    shutil.rmtree(tool.cache)
+    assert "differs from the lock: digest" in tool.fails("build", "--lock", "cudalayer.lock")
+
+
+def test_seams_do_not_hide_an_edited_diff_id_and_locking_again_mends_it(tool):
+    words = ("12.1", "-c", "cublas", "--base", "scratch")
+    tool("lock", *words)
+    whole = (tool.cwd / "cudalayer.lock").read_text()
+    diff_id = json.loads(whole)["images"][0]["platforms"]["linux/amd64"]["layers"][0]["record"]["diff_id"]
+    tool.write("cudalayer.lock", whole.replace(diff_id, "0" * 64))
+    shutil.rmtree(tool.cache)
+    assert "differs from the lock: diff_id" in tool.fails("build", "--lock", "cudalayer.lock")
+    shutil.rmtree(tool.cache)
+    tool("lock", *words)
+    assert (tool.cwd / "cudalayer.lock").read_text() == whole
+
+
+@pytest.mark.parametrize("on", ["minimal", "another image"])
+def test_locking_again_downloads_only_what_changed(tool, index, front, base, on):
+    words = ("12.1", "--base", "minimal" if on == "minimal" else base)
+    tool("lock", *words, "-c", "runtime,cudnn")
+    shutil.rmtree(tool.cache)
+    index.log.clear()
+    front.log.clear()
+    tool("lock", *words, "-c", "runtime,cudnn@9.10.2.21")
+    assert index.downloads() == ["nvidia_cudnn_cu12-9.10.2.21-py3-none-manylinux_2_27_x86_64.whl"]
+    assert len(front.seen("^GET .*/blobs/")) == (on != "minimal")  # the base's config
+    tool("lock", *words, "-c", "runtime,cudnn@9.10.2.21", "--repack", "-o", "fresh.lock")
+    assert (tool.cwd / "cudalayer.lock").read_text() == (tool.cwd / "fresh.lock").read_text()
+
+
+def test_a_folder_from_a_lock(tool, tmp_path):
+    tool.write("cudalayer.toml", SPEC)
+    tool("lock", "cudalayer.toml")
+    tool("install", "12.1", "-c", "runtime,cudnn", "--platform", "arm64", "--prefix", "direct")
+    locked = ("install", "--lock", "cudalayer.lock", "--prefix", "cuda")
+    tool.env["CUDALAYER_SPECS"] = None
+    assert "choose one with --image" in tool.refuses(*locked)
+    tool(*locked, "--image", "train", "--platform", "arm64")
+    assert snapshot(tool.cwd / "cuda") == snapshot(tool.cwd / "direct")
+    assert "is for linux/amd64, not for linux/arm64" in tool.refuses(*locked, "--image", "serve")
+    tool(*locked, "--image", "train", "--exact")
+    assert "holds runtime, which the lock lacks" in tool.refuses(*locked, "--image", "serve")
+
+
+def test_load_fetches_and_sends_only_the_hosts_platform(tool, index):
+    engine = tool.write("engine", '#!/bin/sh\n[ "$1" != load ] || cat >loaded.tar\n')
+    engine.chmod(0o755)
+    tool("lock", "12.1", "-c", "runtime", "--base", "scratch", "--platform", "amd64,arm64")
+    shutil.rmtree(tool.cache)
+    index.log.clear()
+    tool("build", "--lock", "cudalayer.lock", "--load", "--engine", engine)
+    assert len(index.downloads()) == 1
+    assert (
+        run("tar", "-tf", tool.cwd / "loaded.tar").count("blobs/sha256/") == 5
+    )  # the folder, two layers, two documents

@@ -1,4 +1,4 @@
-#include "builder/registry/challenge.hpp"
+#include "services/registry/challenge.hpp"
 
 #include "layers/base/text.hpp"
 #include "tests/fuzz/fuzz.hpp"

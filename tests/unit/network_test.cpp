@@ -1,7 +1,7 @@
-#include "builder/http/client.hpp"
-#include "builder/index/debian.hpp"
-#include "builder/registry/challenge.hpp"
-#include "builder/registry/credentials.hpp"
+#include "services/http/client.hpp"
+#include "services/index/debian.hpp"
+#include "services/registry/challenge.hpp"
+#include "services/registry/credentials.hpp"
 #include "tests/unit/wheels.hpp"
 
 namespace cudalayer::test {

@@ -1,16 +1,16 @@
-#include "builder/install/environment.hpp"
-#include "builder/spec/catalogue.hpp"
-#include "layers/base/json.hpp"
-#include "layers/rootfs/config_layer.hpp"
+#include "layers/image/config_layer.hpp"
+#include "layers/pack/path_owners.hpp"
+#include "layers/pack/toolkit_tree.hpp"
+#include "model/spec/catalogue.hpp"
+#include "stages/install/environment.hpp"
+#include "tests/unit/fakes.hpp"
 #include "tests/unit/wheels.hpp"
 
 namespace cudalayer::test {
 namespace {
 
 Contents contents_with(const std::string& component) {
-    return {Version::parse("12.8.1"),
-            {},
-            {{component, {"a-1-py3-none-any.whl", Digest::of("")}, {.libraries = {"libz.so.1"}}}}};
+    return {Version::parse("12.8.1"), {}, {{component, {"a-1-py3-none-any.whl", Digest::of("")}, {"libz.so.1"}}}};
 }
 
 TEST(LoaderCache, SortsAsLdconfigDoes) {
@@ -36,7 +36,7 @@ TEST(ConfigLayer, OurLibrariesComeFirstAndTheBasesFilesStay) {
     const BaseFacts base{.libraries = {{"libz.so.1", "/lib/libz.so.1", loader_flags({})}},
                          .paths = {{"usr/local/include/CL", Node::folder()}},
                          .ld_so_conf = "/opt/lib\n"};
-    const auto tree = config_layer(contents_with("opencl"), &base);
+    const auto tree = config_layer(contents_with("opencl"), {}, {.base = &base});
     EXPECT_EQ(read_loader_cache(tree.at("etc/ld.so.cache").data).at(0).path, "/usr/local/cuda/lib64/libz.so.1");
     EXPECT_EQ(tree.at("etc/ld.so.conf").data, "include /etc/ld.so.conf.d/*.conf\n/opt/lib\n");
     EXPECT_TRUE(tree.contains("etc/OpenCL/vendors/nvidia.icd"));
@@ -45,7 +45,8 @@ TEST(ConfigLayer, OurLibrariesComeFirstAndTheBasesFilesStay) {
 
 TEST(ConfigLayer, ReplacesNoLinkOfTheBase) {
     const BaseFacts base{.paths = {{"etc/profile.d", Node::link("elsewhere")}}};
-    EXPECT_THAT([&] { config_layer(contents_with("runtime"), &base); }, refuses("/etc/profile.d is not a folder"));
+    EXPECT_THAT([&] { config_layer(contents_with("runtime"), {}, {.base = &base}); },
+                refuses("/etc/profile.d is not a folder"));
 }
 
 TEST(Environment, AWindowsFolderIsNamedAsWindowsSeesIt) {
@@ -59,14 +60,19 @@ TEST(Environment, AWindowsFolderIsNamedAsWindowsSeesIt) {
 
 TEST(Specs, NoTwoShippedComponentsOwnOnePath) {
     const Catalogue catalogue({});
+    MemoryNotes nothing_cached;
+    const RecordBook book(catalogue.files(), nothing_cached);
     for (const auto* series : {"12.8", "13.0"}) {
         PathOwners owners;
         for (const auto& [component, pins] : catalogue.toolkit(series).pins) {
-            const auto prefix = fmt::format("records/{}-{}-", component, version_of(pins.at({})).str());
-            const auto specs = embedded_specs();
-            const auto record = specs.lower_bound(prefix);
-            ASSERT_TRUE(record != specs.end() && record->first.starts_with(prefix)) << prefix;
-            EXPECT_NO_THROW(owners.claim(component, parse_json(record->second).get<PackedLayer>().paths));
+            const ToolkitTree scheme{component};
+            const Part part{pins.at({}), scheme, catalogue.component(component).exclude};
+            const auto facts = book.facts(part.wheel);
+            ASSERT_TRUE(facts && book.record({.parts = {part}})) << part.wheel.file;
+            std::vector<ImagePath> paths;
+            for (const auto& entry : place_in_toolkit(facts->members, scheme, part.exclude).entries)
+                paths.push_back(entry.path);
+            EXPECT_NO_THROW(owners.claim(component, paths));
         }
     }
 }

@@ -27,9 +27,9 @@ void expect_equal(const std::vector<Member>& members, ZipStyle style) {
     for (const auto& each : members) expected["usr/local/cuda/" + split_once(each.name, "x/").second] = each.content;
     RC_ASSERT(files_of(tar) == expected);
     RC_ASSERT(files_of(packed.blob) == expected);
-    RC_ASSERT(Digest::of(tar) == packed.layer.record.diff_id);
-    RC_ASSERT(BlobId::of(packed.blob) == packed.layer.record.blob);
-    RC_ASSERT(pack(wheel, {.known = &packed.layer}).blob == packed.blob);
+    RC_ASSERT(Digest::of(tar) == packed.record.diff_id);
+    RC_ASSERT(BlobId::of(packed.blob) == packed.record.blob);
+    RC_ASSERT(pack(wheel, {.seams = packed.facts.seams}).blob == packed.blob);
 }
 
 RC_GTEST_PROP(Splice, ALayerEqualsItsWheel, ()) {
@@ -87,32 +87,63 @@ TEST(Splice, LiteralDigests) {
         wheel_of({{"nvidia/x/lib/libx.so.1", "hello hello hello\n", "\xcb\x48\xcd\xc9\xc9\x57\xc8\x40\x90\x5c\x00"s},
                   {"nvidia/x/include/" + std::string(120, 'h'), "stored", "stored", 0},
                   {"nvidia/x/bin/\xc3\xa9", "", "\x03\x00"s}}));
-    EXPECT_EQ(packed.layer.record.blob.digest.hex(),
-              "5649a8c79199a87344545522c9d597c51e784bc6703761286a5dd9ca87358991");
-    EXPECT_EQ(packed.layer.record.diff_id.hex(), "80853ac40f9f3536bcd6405e457e499b78a94fdddc49490f27cb99fdea6633ae");
+    EXPECT_EQ(packed.record.blob.digest.hex(), "5649a8c79199a87344545522c9d597c51e784bc6703761286a5dd9ca87358991");
+    EXPECT_EQ(packed.record.diff_id.hex(), "80853ac40f9f3536bcd6405e457e499b78a94fdddc49490f27cb99fdea6633ae");
     EXPECT_EQ(files_of(packed.blob).at("usr/local/cuda/lib64/libx.so.1"), "hello hello hello\n");
 }
 
-TEST(Splice, AWrongRecordIsAnError) {
+TEST(Splice, AWrongSeamChangesTheDigest) {
     const auto wheel = wheel_of({member("nvidia/x/a/1", noise(1, 300'000, 9))});
-    auto known = pack(wheel).layer;
-    known.seams.at("nvidia/x/a/1").end -= 8;
-    EXPECT_THAT([&] { pack(wheel, {.known = &known}); }, refuses("but is on record as"));
+    const auto packed = pack(wheel);
+    auto seams = packed.facts.seams;
+    seams.at("nvidia/x/a/1").end -= 8;
+    EXPECT_NE(pack(wheel, {.seams = seams}).record.blob, packed.record.blob);
+}
+
+TEST(Splice, TwoWheelsInALayerMayShareALargeMembersName) {
+    const std::string licence = "nvidia/x/LICENSE";
+    const std::map<std::string, std::string> texts = {{"a", noise(1, 400'000, 9)}, {"b", noise(2, 300'000, 30)}};
+    LayerPlan plan{.generated = {{"usr/local/cuda/note", Node::file("generated")}}};
+    std::map<Digest, std::string> wheels;
+    std::map<std::string, std::string> expected = {{"usr/local/cuda/note", "generated"}};
+    for (const auto& [name, text] : texts) {
+        const auto wheel = wheel_of({member(licence, text), member("nvidia/x/include/" + name, name)});
+        wheels[plan.parts.emplace_back(part_of(wheel, name)).wheel.sha256] = wheel;
+        expected["usr/local/cuda/share/licenses/" + name + "/LICENSE"] = text;
+        expected["usr/local/cuda/include/" + name] = name;
+    }
+    const ReadWheel read = [&](const Pin& pin, const auto& work) {
+        MemoryBytes bytes(wheels.at(pin.sha256));
+        work(bytes);
+    };
+    StringSink first;
+    const auto packed = pack_layer(plan, read, {}, first);
+    EXPECT_TRUE(files_of(gunzip(first.text)) == expected);
+
+    PackOptions with_seams;
+    for (const auto& [wheel, facts] : packed.wheels) with_seams.seams[wheel] = {{licence, facts.seams.at(licence)}};
+    StringSink second;
+    EXPECT_FALSE(pack_layer(plan, read, with_seams, second).diff_id);
+    EXPECT_TRUE(second.text == first.text);
 }
 
 TEST(Splice, TheLayerIsNotEndedBeforeTheWheelIsConfirmed) {
-    MemoryBytes wheel(wheel_of({member("nvidia/x/a/1", noise(1, 600'000, 256))}));
+    const auto bytes = wheel_of({member("nvidia/x/a/1", noise(1, 600'000, 256))});
+    MemoryBytes wheel(bytes);
     StringSink blob;
-    const PackOptions options{.confirm = [] { throw Error("wrong hash"); }};
-    EXPECT_THAT([&] { pack_wheel(wheel, {"x"}, options, blob); }, refuses("wrong hash"));
+    const ReadWheel read = [&](const Pin& /*pin*/, const auto& work) {
+        work(wheel);
+        throw Error("wrong hash");
+    };
+    EXPECT_THAT([&] { pack_layer({.parts = {part_of(bytes)}}, read, {}, blob); }, refuses("wrong hash"));
     EXPECT_THAT([&] { gunzip(blob.text.substr(0, blob.text.size() - 4) + "\0\0\x10\0"s); }, refuses("one gzip member"));
 }
 
 TEST(Zstd, WrapsTheSameTarForAnyThreads) {
     const auto wheel = wheel_of({member("nvidia/x/a/1", noise(1, 20'000'000, 2))});
     const auto one = pack(wheel, {.compression = {1}, .threads = 1});
-    EXPECT_EQ(pack(wheel, {.compression = {1}, .threads = 5}).layer.record, one.layer.record);
-    EXPECT_EQ(pack(wheel).layer.record.diff_id, one.layer.record.diff_id);
+    EXPECT_EQ(pack(wheel, {.compression = {1}, .threads = 5}).record, one.record);
+    EXPECT_EQ(pack(wheel).record.diff_id, one.record.diff_id);
     EXPECT_TRUE(files_of(one.blob) == files_of(pack(wheel).blob));
 }
 

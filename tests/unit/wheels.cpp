@@ -82,11 +82,20 @@ std::string wheel_of(std::vector<Member> members, ZipStyle style) {
     return body + directory + end;
 }
 
-Packed pack(const std::string& wheel, const PackOptions& options) {
+Part part_of(const std::string& wheel, const std::string& project) {
+    return {{project + "-1-py3-none-any.whl", Digest::of(wheel), wheel.size()}, ToolkitTree{project}, {"*.alt.so*"}};
+}
+
+PackedWheel pack(const std::string& wheel, const PackSettings& settings) {
+    const auto part = part_of(wheel);
     MemoryBytes bytes(wheel);
     StringSink blob;
-    auto layer = pack_wheel(bytes, {.component = "x", .exclude = {"*.alt.so*"}}, options, blob);
-    return {std::move(blob.text), std::move(layer)};
+    const auto packed = pack_layer(
+        {.parts = {part}, .compression = settings.compression},
+        [&](const Pin& /*pin*/, const auto& work) { work(bytes); },
+        {settings.threads, {{part.wheel.sha256, settings.seams}}}, blob);
+    return {
+        std::move(blob.text), {packed.blob, packed.diff_id.value_or(Digest())}, packed.wheels.at(part.wheel.sha256)};
 }
 
 std::string gunzip(const std::string& blob) {

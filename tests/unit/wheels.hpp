@@ -24,11 +24,20 @@ enum class ZipStyle { Plain, Zip64, Descriptors };
 // Adds a METADATA file.
 std::string wheel_of(std::vector<Member> members, ZipStyle style = ZipStyle::Plain);
 
-struct Packed {
+// A made-up wheel's part in a toolkit, as the component "x".
+Part part_of(const std::string& wheel, const std::string& project = "x");
+
+struct PackedWheel {
     std::string blob;
-    PackedLayer layer;
+    LayerRecord record;  // with no diff ID where a seam was used
+    WheelFacts facts;
 };
-Packed pack(const std::string& wheel, const PackOptions& options = {});
+struct PackSettings {
+    Compression compression;
+    unsigned threads = 1;
+    Seams seams;
+};
+PackedWheel pack(const std::string& wheel, const PackSettings& settings = {});
 
 // With zlib, which must find exactly one member and a right trailer.
 std::string gunzip(const std::string& blob);

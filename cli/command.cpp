@@ -1,0 +1,52 @@
+#include "cli/command.hpp"
+
+#include "model/spec/settings.hpp"
+
+namespace cudalayer {
+
+std::uint64_t Arguments::number(const std::string& name, std::uint64_t usual, std::uint64_t least,
+                                std::uint64_t most) const {
+    if (!has(name)) return usual;
+    const auto value = parse_number(trim(text(name))).value_or(UINT64_MAX);
+    if (value < least || value > most)
+        throw Error("{} takes a number from {} to {}, not '{}'", source(name), least, most, text(name)).usage();
+    return value;
+}
+
+std::vector<Command> all_commands() {
+    return {build_command(),   plan_command(),  lock_command(),        list_command(),
+            install_command(), path_command(),  env_command(),         verify_command(),
+            inspect_command(), diff_command(),  sbom_command(),        doctor_command(),
+            resolve_command(), cache_command(), completions_command(), manual_command()};
+}
+
+Option platform_option(std::string help) {
+    return {.name = "platform",
+            .value = "PLATFORM",
+            .help = std::move(help),
+            .choices = find_setting("platforms").option.choices};
+}
+
+Options common_options() {
+    return {{"index-url", "URL", "The wheel index; by default the one that pip or uv uses"},
+            {.name = "find-links",
+             .value = "DIR",
+             .help = "A folder of wheels and .deb files, tried first",
+             .repeatable = true},
+            {"debian-mirror", "URL", "The root above debian/ and debian-security/"},
+            {"offline", "", "Fetch nothing: use the cache and --find-links"},
+            {"cache-dir", "DIR", "The cache; by default ~/.cache/cudalayer"},
+            {"specs", "DIR", "A folder of toolkits, laid over the built-in ones"},
+            {"jobs", "N", "How many layers are made at once; by default 4", 'j'},
+            {"timeout", "SECONDS", "Give up on a connection that is silent this long; by default 60"},
+            {"retries", "N", "How often a failed request is tried again; by default 5"},
+            {.name = "insecure-registry",
+             .value = "HOST",
+             .help = "A registry that may be spoken to without TLS",
+             .repeatable = true},
+            {"json", "", "Print the result as JSON"},
+            {"quiet", "", "Print only the result, warnings and errors", 'q'},
+            {"verbose", "", "Print every request", 'v'}};
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,150 @@
+// The commands that read only an image's small parts: inspect, diff and sbom.
+
+#include "cli/audit.hpp"
+#include "cli/output.hpp"
+#include "layers/base/json.hpp"
+#include "stages/audit/sbom.hpp"
+#include "stages/audit/summary.hpp"
+
+namespace cudalayer {
+namespace {
+
+std::vector<ImageSummary> summaries(const Invocation& run, const std::string& argument) {
+    const auto images = with_source(run, argument, [&](Source& source) { return chosen_images(run, source); });
+    return std::vector<ImageSummary>(images.begin(), images.end());
+}
+
+Json layers_json(const std::vector<ImageSummary::Layer>& layers) {
+    Json list = Json::array();
+    for (const auto& layer : layers) {
+        list.push_back({{"digest", layer.blob.digest},
+                        {"size", layer.blob.size},
+                        {"component", layer.component},
+                        {"version", layer.version},
+                        {"note", layer.note}});
+    }
+    return list;
+}
+
+std::string layer_rows(const std::vector<ImageSummary::Layer>& layers) {
+    std::uint64_t largest = 0;
+    std::vector<Strings> rows;
+    rows.reserve(layers.size());
+    for (const auto& layer : layers) largest = std::max(largest, layer.blob.size);
+    for (const auto& layer : layers) {
+        rows.push_back({layer.note.empty() ? "(no history)" : layer.note.substr(0, 40), human_size(layer.blob.size),
+                        layer.blob.digest.brief(), bar(layer.blob.size, largest, 24)});
+    }
+    return columns(rows, "lr", "  ");
+}
+
+int inspect(const Invocation& run) {
+    Json results = Json::array();
+    for (const auto& image : summaries(run, "IMAGE")) {
+        results.push_back({{"platform", image.platform.str()},
+                           {"digest", image.digest},
+                           {"cuda", image.cuda},
+                           {"driver", image.driver},
+                           {"size", image.size()},
+                           {"layers", layers_json(image.layers)}});
+        if (run.wants_json()) continue;
+        const auto cuda = image.cuda.empty() ? "no CUDA that it names" : "CUDA " + image.cuda;
+        const auto driver = image.driver.empty() ? "" : ", needs the driver " + image.driver + " or newer";
+        print(printable(fmt::format("{}: {}, {}{}", image.platform.str(), cuda, human_size(image.size()), driver)) +
+              "\n" + layer_rows(image.layers));
+    }
+    if (run.wants_json()) print(pretty(results));
+    return 0;
+}
+
+const ImageSummary* for_platform(const std::vector<ImageSummary>& images, const Platform& platform) {
+    const auto found =
+        std::find_if(images.begin(), images.end(), [&](const auto& each) { return each.platform == platform; });
+    return found != images.end() ? &*found : nullptr;
+}
+
+Json show_changes(const Invocation& run, const ImageSummary& before, const ImageSummary& after) {
+    const ImageDiff found(before, after);
+    Json changes = Json::array();
+    std::vector<Strings> rows;
+    for (const auto& change : found.changes) {
+        changes.push_back(
+            {{"kind", change.kind}, {"name", change.name}, {"old", change.before}, {"new", change.after}});
+        const bool both = !change.before.empty() && !change.after.empty();
+        rows.push_back({both                   ? "~"
+                        : change.after.empty() ? "-"
+                                               : "+",
+                        change.name, change.before + (both ? " -> " : "") + change.after});
+    }
+    Json result = {{"platform", after.platform.str()},
+                   {"changes", changes},
+                   {"new_layers", layers_json(found.new_layers)},
+                   {"pull", found.pull},
+                   {"pull_unpacked", found.pull_unpacked}};
+    if (run.wants_json()) return result;
+    print(printable(after.platform.str()) + (before.digest == after.digest ? ": the same image\n" : "\n") +
+          columns(rows, "", "  "));
+    if (!found.new_layers.empty()) print("new layers\n" + layer_rows(found.new_layers));
+    print(
+        fmt::format("a node that has the old image pulls {} of {}", human_size(found.pull), human_size(after.size())));
+    print(found.pull_unpacked == found.pull
+              ? "\n"
+              : fmt::format("; {} where it keeps only unpacked layers\n", human_size(found.pull_unpacked)));
+    return result;
+}
+
+int diff(const Invocation& run) {
+    const auto olds = summaries(run, "OLD");
+    const auto news = summaries(run, "NEW");
+    Json results = Json::array();
+    for (const auto& after : news) {
+        if (const auto* before = for_platform(olds, after.platform))
+            results.push_back(show_changes(run, *before, after));
+    }
+    if (results.empty()) throw Error("the two images have no platform in common");
+    const auto show_unmatched = [&](const auto& images, const auto& others, const char* side) {
+        for (const auto& image : images) {
+            if (for_platform(others, image.platform) != nullptr) continue;
+            results.push_back({{"platform", image.platform.str()}, {"only_in", side}});
+            if (!run.wants_json())
+                print(fmt::format("{}: only in the {} image\n", printable(image.platform.str()), side));
+        }
+    };
+    show_unmatched(olds, news, "old");
+    show_unmatched(news, olds, "new");
+    if (run.wants_json()) print(pretty(results));
+    return 0;
+}
+
+int sbom(const Invocation& run) {
+    print(with_source(run, "IMAGE", read_sbom).bytes);
+    return 0;
+}
+
+}  // namespace
+
+Command inspect_command() {
+    return {"inspect",
+            "Show an image's components, their sizes and the driver it needs",
+            {image_argument(), platform_option()},
+            {"cudalayer inspect cuda-12.8-runtime-cudnn.tar"},
+            inspect};
+}
+
+Command diff_command() {
+    return {"diff",
+            "Show what changed between two images, and what a node must pull",
+            {image_argument("OLD"), image_argument("NEW"), platform_option()},
+            {"cudalayer diff ghcr.io/acme/cuda:12.8 ghcr.io/acme/cuda:12.9"},
+            diff};
+}
+
+Command sbom_command() {
+    return {"sbom",
+            "Print an image's SBOM as SPDX 2.3",
+            {image_argument()},
+            {"cudalayer sbom ghcr.io/acme/cuda:12.8 > sbom.spdx.json"},
+            sbom};
+}
+
+}  // namespace cudalayer

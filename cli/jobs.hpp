@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "model/lock/lock.hpp"
+#include "model/spec/settings.hpp"
+#include "stages/resolve/resolver.hpp"
+
+// From the command line, a spec and a lock to the images that they ask for.
+namespace cudalayer {
+
+// The options of every setting up to `scope`.
+Options setting_options(Setting::Scope scope);
+// --lock and --image.
+Options lock_options();
+
+struct Job {
+    ImageSpec spec;
+    std::optional<LockedImage> locked;  // from --lock
+
+    ImagePlan plan(const ResolveInputs& inputs, Purpose purpose) const;
+};
+
+// The spec that the command line names; empty where it names a version or nothing.
+fs::path spec_path(const Arguments& arguments);
+// An option outranks the spec, and the spec outranks a variable. With --lock, refuses a lock that no longer fits its
+// spec, its --for files or the options.
+std::vector<Job> jobs_of(const Arguments& arguments, Setting::Scope scope);
+
+}  // namespace cudalayer

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cli/jobs.hpp"
+#include "stages/publish/delivery.hpp"
+
+namespace cudalayer {
+
+// build's options: the image's, and where it goes.
+Options build_options();
+Option repack_option();
+inline Records records_mode(const Arguments& arguments) {
+    return arguments.has("repack") ? Records::Checked : Records::Trusted;
+}
+
+// An image's names and places, with the defaults filled in.
+struct Targets {
+    Names names;
+    bool push = false;
+    bool load = false;
+    std::string engine;
+    fs::path path;
+    bool path_is_default = false;
+
+    Targets(const Arguments& arguments, const Outputs& outputs, const std::string& default_tag);
+    bool is_archive() const { return lower(path.string()).ends_with(".tar"); }
+    // An engine gets the host's platform where `platforms` has it, and else the first.
+    Destinations open(Workbench& bench, const std::vector<PlatformPlan>& platforms) const;
+    // Throws unless each place would take an image.
+    void check(Workbench& bench) const {
+        for (const auto& destination : open(bench, {})) destination->check();
+    }
+};
+
+Delivery delivery_to(const Destinations& destinations, Workbench& bench);
+
+}  // namespace cudalayer

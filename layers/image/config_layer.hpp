@@ -1,0 +1,14 @@
+#pragma once
+
+#include "layers/integration/integration.hpp"
+
+namespace cudalayer {
+
+// The newest version of the minimal base's files, the config layer's and the image config. A lock names the one that it
+// was made with. What is to vary between releases is data in the lock instead, so that there is one code path.
+constexpr int config_recipe = 1;
+
+// The layer with everything that depends on the base or on the selection.
+Tree config_layer(const Contents& contents, const std::vector<KnownPart>& parts, const Site& site);
+
+}  // namespace cudalayer

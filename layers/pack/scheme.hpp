@@ -1,0 +1,58 @@
+#pragma once
+
+#include <variant>
+
+#include "layers/base/pin.hpp"
+#include "layers/base/text.hpp"
+#include "layers/oci/platform.hpp"
+#include "layers/pack/tar.hpp"
+#include "layers/wheel/zip.hpp"
+
+namespace cudalayer {
+
+// Where the toolkit lies in an image.
+inline const ImagePath cuda_root = "usr/local/cuda";
+
+// An NVIDIA wheel's files, in the tree of a CUDA toolkit.
+struct ToolkitTree {
+    std::string component;
+    bool windows = false;
+};
+
+// None of the wheel's files, but a libcuda for linkers, made from its cuda.h.
+struct DriverStub {
+    Platform platform;
+};
+
+// Where a wheel's members go, with their modes and links.
+using Scheme = std::variant<ToolkitTree, DriverStub>;
+
+// One wheel's share of a layer or a folder.
+struct Part {
+    Pin wheel;
+    Scheme scheme;
+    Strings exclude;  // globs on file names
+
+    bool is_driver_stub() const { return std::holds_alternative<DriverStub>(scheme); }
+    // A hash of all that decides its files.
+    Digest key() const;
+};
+// A part's JSON leaves out the platform, which the reader supplies.
+Json part_to_json(const Part& part);
+Part part_from_json(const Json& json, const Platform& platform);
+
+// What a scheme makes of a wheel.
+struct Placement {
+    struct Entry {
+        ImagePath path;  // below `root`
+        Node node;
+        std::optional<std::size_t> member;  // the one with the content, where the node does not hold it
+    };
+    ImagePath root;
+    std::vector<Entry> entries;  // in the order of the layer; no folders
+};
+
+// Refuses, by name, a member that would escape the root, act as a whiteout or clash with another.
+Placement place(const Zip& wheel, const Part& part);
+
+}  // namespace cudalayer

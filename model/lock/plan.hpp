@@ -1,0 +1,71 @@
+#pragma once
+
+#include "layers/pack/layer_plan.hpp"
+#include "layers/rootfs/minimal_base.hpp"
+#include "model/spec/request.hpp"
+
+// A plan is what resolving makes of a request: every input pinned, but no byte packed yet.
+namespace cudalayer {
+
+struct PlannedLayer {
+    std::string component;
+    std::string reason;
+    LayerPlan plan;
+
+    // A component's layer has one.
+    const Part& part() const { return plan.parts.at(0); }
+    std::string version() const { return WheelName::parse(part().wheel.file).version.str(); }
+    std::string label() const { return component + " " + version(); }
+};
+
+// Scratch has none of these.
+struct PlannedBase {
+    std::optional<Digest> manifest;  // of another image, for this platform
+    std::optional<MinimalPlan> minimal;
+    std::optional<BaseFacts> facts;
+};
+
+struct PlatformPlan {
+    Platform platform;
+    Version cuda;
+    std::string created;
+    PlannedBase base;
+    std::vector<PlannedLayer> layers;
+    Strings system_libraries;  // that the base must have. A lock leaves them out, since its base has passed
+};
+
+// What packing showed, as far as it is known.
+struct Findings {
+    std::map<Digest, LayerRecord> records;  // by the key of a LayerPlan or a MinimalPlan
+    std::map<Digest, WheelFacts> wheels;    // by the wheel's hash
+    std::set<Digest> edited;                // the keys of records that someone changed in a lock
+
+    std::optional<LayerRecord> record(const Digest& key) const;
+    // Null where they are not known.
+    const WheelFacts* facts(const Pin& wheel) const;
+    // Facts that are known already stay as they are, so that an image does not change under its lock.
+    void learn(const Digest& wheel, const WheelFacts& facts);
+};
+
+struct ImagePlan {
+    std::string name;
+    Request request;
+    std::string inputs;          // a hash of what the --for files ask for
+    std::set<std::string> with;  // with what --for implies
+    std::string default_tag;
+    Strings tags;
+    std::vector<PlatformPlan> platforms;
+    Findings known;
+    bool is_from_lock = false;
+    std::map<std::string, int> integration_versions;  // that its lock was made with
+};
+
+// Puts the base's loader cache right on the libraries that the layers need, and refuses a base on which they would not
+// load. A base whose facts are not known yet passes.
+void fit_base(PlatformPlan& plan, const ImageName& base);
+
+// These need the facts of every wheel.
+Contents contents_of(const ImagePlan& image, const PlatformPlan& plan);
+std::vector<KnownPart> known_parts(const ImagePlan& image, const PlatformPlan& plan);
+
+}  // namespace cudalayer

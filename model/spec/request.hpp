@@ -1,0 +1,54 @@
+#pragma once
+
+#include <set>
+
+#include "layers/base/error.hpp"
+#include "layers/image/image_config.hpp"
+#include "layers/pack/encoder.hpp"
+#include "model/spec/image_name.hpp"
+
+namespace cudalayer {
+
+// What a user asks an image to be. However it was spelled, the same wish gives the same Request.
+struct Request {
+    std::string cuda;
+    StringMap components;  // each with its version, or ""
+    bool deps = true;
+    std::set<std::string> consumers;    // --for REQUIREMENT
+    std::set<fs::path> consumer_files;  // --for FILE
+    std::set<std::string> with;
+    ImageName base;
+    std::set<Platform> platforms;  // the host's where empty
+    Compression compression;
+    const Format* format = &oci_format;
+    ConfigOverrides config;
+    StringMap sources;  // by key, the variable or the place in a spec that gave a setting; none for an option
+
+    std::string source_of(const std::string& key, const std::string& option) const {
+        return sources.contains(key) ? sources.at(key) : option;
+    }
+    // Runs `work`. An error that leaves it names where the setting `key` came from, unless that was an option.
+    template <class Work>
+    void checking(const std::string& key, Work&& work) const {
+        sources.contains(key) ? with_context(sources.at(key), work) : work();
+    }
+};
+
+// Where an image goes.
+struct Outputs {
+    Strings tags;
+    bool push = false;
+    bool load = false;
+    fs::path path;
+};
+
+struct ImageSpec {
+    std::string name;
+    Request request;
+    Outputs outputs;
+};
+
+// A user's TOML spec: one image, or one to each [[image]] table with the top-level keys as their defaults.
+std::vector<ImageSpec> read_spec(const fs::path& file);
+
+}  // namespace cudalayer

@@ -1,0 +1,129 @@
+#include "layers/base/error.hpp"
+#include "layers/wheel/wheel_name.hpp"
+#include "model/spec/python_files.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_requirements_size = 8'000'000;
+constexpr std::size_t max_files = 64;
+
+struct Line {
+    std::size_t number;
+    std::string text;
+};
+
+// Without comments, and with continued lines joined.
+std::vector<Line> logical_lines(const std::string& saved) {
+    const auto text = replace_all(replace_all(saved, "\r\n", "\n"), "\r", "\n");
+    std::vector<Line> lines;
+    bool continued = false;
+    std::size_t number = 0;
+    for (std::size_t start = 0; start < text.size();) {
+        const auto end = std::min(text.find('\n', start), text.size());
+        const auto spaced = " " + replace_all(text.substr(start, end - start), "\t", " ");
+        std::string line(trim(split_once(spaced, " #").first));
+        start = end + 1;
+        ++number;
+        if (!continued) lines.push_back({number, ""});
+        continued = line.ends_with('\\');
+        if (continued) line.pop_back();
+        lines.back().text += line + " ";
+    }
+    return lines;
+}
+
+// The file in what follows an option's name.
+std::string named_file(std::string_view value) {
+    auto name = trim(value);
+    if (name.starts_with('=')) name.remove_prefix(1);
+    if (name.size() > 1 && (name[0] == '"' || name[0] == '\'')) name = name.substr(1, name.size() - 2);
+    if (contains(name, "://")) throw Error("a file included by URL is not read").usage();
+    return replace_all(std::string(name), "\\", "/");
+}
+
+// pip takes any start of an option's name for the whole.
+bool is_one_of(const std::string& option, const Strings& names) {
+    return std::any_of(names.begin(), names.end(), [&](const auto& name) { return name.starts_with(option); });
+}
+
+struct Reader {
+    const PythonTarget& target;
+    PythonFile found;
+    std::set<std::pair<fs::path, bool>> seen;
+    bool own_index = false;
+
+    void read(const fs::path& file, bool constrains) {
+        if (!seen.emplace(full_path(file), constrains).second) return;
+        if (seen.size() > max_files) throw Error("it includes over the limit of {} files", max_files).usage();
+        for (const auto& line : logical_lines(read_text(file, max_requirements_size))) {
+            const auto where = fmt::format("{}:{}", file.filename().string(), line.number);
+            const std::string text(trim(line.text));
+            if (text.empty()) continue;
+            const bool followed = with_context(where, [&] {
+                return text[0] == '-' ? read_option(file, text, constrains) : read_demand(file, text, constrains);
+            });
+            if (!followed && !constrains) found.unread.push_back(where);
+        }
+    }
+
+    // Both are false for a line that installs something whose needs only a build of it would show.
+    bool read_option(const fs::path& file, const std::string& line, bool constrains) {
+        const auto option = line.substr(0, line.starts_with("--") ? line.find_first_of(" =") : 2);
+        if (is_one_of(option, {"-e", "--editable"})) return false;
+        if (is_one_of(option, {"-r", "--requirement"})) {
+            read(file.parent_path() / named_file(line.substr(option.size())), constrains);
+        } else if (is_one_of(option, {"-c", "--constraint"})) {
+            read(file.parent_path() / named_file(line.substr(option.size())), true);
+        } else if (is_one_of(option, {"-i", "-f", "--index-url", "--extra-index-url", "--find-links"})) {
+            own_index = true;
+        } else if (!is_one_of(option, {"--no-index", "--no-binary", "--only-binary", "--prefer-binary", "--pre",
+                                       "--all-releases", "--only-final", "--require-hashes", "--no-require-hashes",
+                                       "--trusted-host", "--use-feature", "--hash"})) {
+            throw Error("pip has no option '{}' for a requirements file", split_once(option, ":").first).usage();
+        }
+        return true;
+    }
+
+    bool read_demand(const fs::path& file, const std::string& line, bool constrains) {
+        const auto [text, options] = split_once(line, " --");
+        const auto head = line.substr(0, line.find_first_of("@; "));
+        Demand demand{.asker = file.filename().string(), .from_file = true};
+        if (line[0] == '.' || contains(head, "/") || matches_any(head, {"*.whl", "*.tar.gz", "*.zip"})) {
+            const auto [named, marker] = split_once(text, ";");
+            const auto path = percent_decoded(std::string(trim(named.substr(0, named.find_first_of("#?")))));
+            if (!marker_holds(marker, target)) return true;
+            if (!WheelName::try_parse(fs::path(path).filename().string())) return false;
+            demand = wheel_demand(file.parent_path() / path, demand.asker);
+        } else {
+            demand.requirement = Requirement::parse(text);
+        }
+        demand.only_constrains = constrains;
+        for (const auto& word : split(lower(options), " =")) {
+            if (word.starts_with("sha256:")) demand.files.push_back({"", Digest::parse(word)});
+        }
+        if (marker_holds(demand.requirement.marker, target)) found.demands.push_back(demand);
+        return true;
+    }
+};
+
+}  // namespace
+
+Demand wheel_demand(const fs::path& wheel, const std::string& asker) {
+    const auto name = WheelName::parse(wheel.filename().string());
+    Demand demand{Requirement::parse(name.project + "==" + name.version.str()), asker, {}, true};
+    demand.requirement.by_url = !is_readable_file(wheel);
+    if (!demand.requirement.by_url) demand.wheel = wheel;
+    return demand;
+}
+
+PythonFile read_requirements(const fs::path& file, const PythonTarget& target) {
+    Reader reader{target};
+    reader.read(file, false);
+    auto& demands = reader.found.demands;
+    for (auto& demand : demands) demand.own_index = reader.own_index;
+    if (std::any_of(demands.begin(), demands.end(), std::mem_fn(&Demand::is_locked))) reader.found.unread.clear();
+    return reader.found;
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,82 @@
+#include "services/index/settings.hpp"
+
+#include <map>
+
+#include "build_info.hpp"
+#include "layers/os/file.hpp"
+#include "layers/os/system.hpp"
+
+namespace cudalayer {
+namespace {
+
+// Later files win, as in pip.
+std::vector<fs::path> pip_config_files() {
+    const auto named = environment("PIP_CONFIG_FILE");
+    if (named == "/dev/null") return {};
+    const auto either = [](const std::string& variable, const std::string& otherwise) {
+        return environment(variable).empty() ? otherwise : environment(variable);
+    };
+    std::vector<fs::path> files;
+    for (const auto& folder : split(either("XDG_CONFIG_DIRS", "/etc/xdg"), ":"))
+        files.emplace_back(folder + "/pip/pip.conf");
+    files.emplace_back("/etc/pip.conf");
+    if (!fs::exists(named)) {
+        files.emplace_back(environment("HOME") + "/.pip/pip.conf");
+        files.emplace_back(either("XDG_CONFIG_HOME", environment("HOME") + "/.config") + "/pip/pip.conf");
+    }
+    if (!environment("VIRTUAL_ENV").empty()) files.emplace_back(environment("VIRTUAL_ENV") + "/pip.conf");
+    files.emplace_back(named);
+    return files;
+}
+
+// By "section.key".
+std::map<std::string, Sourced> pip_config() {
+    std::map<std::string, Sourced> settings;
+    for (const auto& file : pip_config_files()) {
+        if (!is_readable_file(file)) continue;
+        std::string section;
+        Sourced* open = nullptr;  // a key whose value stands on the next line
+        for (const auto& line : split(read_text(file, 1'000'000), "\n")) {
+            if (line[0] == '#' || line[0] == ';') continue;
+            const auto end = line.find_first_of("=:");
+            if (line[0] == '[') {
+                section = lower(trim(split_once(line.substr(1), "]").first));
+            } else if (open != nullptr && (end == std::string::npos || line.compare(end, 3, "://") == 0)) {
+                std::exchange(open, nullptr)->value = line;
+            } else if (end != std::string::npos) {
+                auto& setting = settings[section + "." + replace_all(lower(trim(line.substr(0, end))), "_", "-")];
+                setting = {std::string(trim(line.substr(end + 1))), file.string()};
+                open = setting.value.empty() ? &setting : nullptr;
+            }
+        }
+    }
+    return settings;
+}
+
+Sourced first_set(const std::vector<Sourced>& settings) {
+    const auto found =
+        std::find_if(settings.begin(), settings.end(), [](const Sourced& each) { return !trim(each.value).empty(); });
+    return found != settings.end() ? *found : Sourced();
+}
+
+}  // namespace
+
+IndexSettings find_index_settings(const Sourced& named) {
+    auto config = pip_config();
+    const auto index = first_set({named,
+                                  variable("UV_DEFAULT_INDEX"),
+                                  variable("UV_INDEX_URL"),
+                                  variable("PIP_INDEX_URL"),
+                                  config["install.index-url"],
+                                  config["global.index-url"],
+                                  {build_info::default_index_url, "the built-in default"}});
+    // uv allows NAME=URL.
+    const auto [name, url] = split_once(index.value, "=");
+    IndexSettings settings{is_word(name, "-_.") && !url.empty() ? url : index.value, index.source};
+    const auto bundle = first_set({variable("PIP_CERT"), config["install.cert"], config["global.cert"],
+                                   variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE")});
+    if (!bundle.value.empty() && !fs::is_directory(bundle.value)) settings.authorities.push_back(bundle);
+    return settings;
+}
+
+}  // namespace cudalayer

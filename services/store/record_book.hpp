@@ -1,0 +1,45 @@
+#pragma once
+
+#include "model/lock/plan.hpp"
+#include "model/spec/spec_files.hpp"
+#include "services/store/notes.hpp"
+
+namespace cudalayer {
+
+// What was packed or read before: by specs/, by the cache, or by a lock that is being replaced. An entry's name holds a
+// hash of all that decides it, so it never goes stale. Any thread may use it, except for adopt().
+class RecordBook {
+public:
+    RecordBook(const SpecFiles& shipped, Notes& notes) : shipped_(shipped), notes_(notes) {}
+
+    std::optional<LayerRecord> record(const LayerPlan& plan) const;
+    void remember(const LayerPlan& plan, const LayerRecord& record);
+
+    std::optional<WheelFacts> facts(const Pin& wheel) const;
+    void remember(const Pin& wheel, WheelFacts facts);
+
+    struct Minimal {
+        LayerRecord record;
+        BaseFacts facts;
+    };
+    std::optional<Minimal> minimal(const MinimalPlan& plan) const;
+    void remember(const MinimalPlan& plan, const Minimal& minimal);
+
+    // `rules` stands for what the scan was told to look for.
+    std::optional<BaseFacts> base_facts(const Digest& manifest, const Digest& rules) const;
+    void remember(const Digest& manifest, const Digest& rules, const BaseFacts& facts);
+
+    // For this run only, and behind what is known otherwise. Records that were edited are passed over.
+    void adopt(const ImagePlan& earlier);
+
+private:
+    template <class Entry>
+    std::optional<Entry> find(Note kind, const std::string& name) const;
+
+    const SpecFiles& shipped_;
+    Notes& notes_;
+    Findings adopted_;
+    std::map<Digest, BaseFacts> adopted_bases_;  // by a manifest's digest or a MinimalPlan's key
+};
+
+}  // namespace cudalayer

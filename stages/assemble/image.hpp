@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/lock/lock.hpp"
+#include "stages/assemble/layers.hpp"
+
+namespace cudalayer {
+
+// An image's documents, and a Layer for each blob that they name. It knows no destination.
+struct Image {
+    Manifests manifests;
+    Layers layers;  // platform by platform, each with its config last. All have their records
+};
+
+// Reads only the base's manifest and config. No package and no layer is fetched until someone writes a Layer.
+Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter& reporter);
+
+}  // namespace cudalayer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "services/source/source.hpp"
+#include "services/store/packages.hpp"
+#include "services/store/record_book.hpp"
+#include "stages/assemble/layer.hpp"
+
+namespace cudalayer {
+
+// Where the bytes of layers come from. It must outlive them.
+struct LayerSources {
+    Packages& wheels;
+    std::function<std::shared_ptr<Packages>(const std::string& timestamp)> debian;
+    ImageOpener& images;
+    RecordBook& book;  // learns of each layer as soon as it is made, so that a build that fails later keeps that
+    unsigned jobs = 1;
+};
+
+enum class Records {
+    Trusted,
+    Checked,  // every layer is made again, with no seam, and is then held against its record
+};
+
+// The base's layers and then the components', in the image's order.
+Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const LayerSources& sources, Records records);
+
+// A layer, or a config, whose few bytes are at hand. The record of `info` is filled in.
+std::shared_ptr<const Layer> generated_layer(Layer::Info info, std::string bytes, const Digest& diff_id);
+
+// A name for messages. In an image of several platforms it says which.
+std::string platform_label(const ImagePlan& image, const PlatformPlan& plan, const std::string& label);
+
+// Throws unless `made` is what `expected` says.
+void check_record(const std::string& label, const LayerRecord& expected, const LayerRecord& made,
+                  bool only_diff_id_binds, bool is_from_lock);
+
+}  // namespace cudalayer

@@ -1,0 +1,125 @@
+#include "stages/audit/doctor.hpp"
+
+#include "layers/base/error.hpp"
+#include "layers/os/dynamic_library.hpp"
+#include "layers/os/system.hpp"
+#include "layers/rootfs/base_facts.hpp"
+#include "layers/rootfs/contents.hpp"
+#include "layers/rootfs/loader.hpp"
+#include "model/spec/library_rules.hpp"
+
+namespace cudalayer {
+namespace {
+
+// By the number that cuInit returns.
+Diagnosis::Problem init_problem(int status) {
+    switch (status) {
+        case 34:
+            return {"the libcuda.so.1 that the loader picks is a stub",
+                    "take its folder off LD_LIBRARY_PATH and the loader's cache"};
+        case 100:
+            return {"the driver sees no GPU",
+                    "ask for one with --gpus or a nvidia.com/gpu limit, and check CUDA_VISIBLE_DEVICES"};
+        case 803:
+        case 804:
+            return {"libcuda.so.1 does not match the kernel's module",
+                    "remove cuda-compat from the image, or reboot after a driver upgrade"};
+        default:
+            return {fmt::format("the driver fails to start, with CUDA error {}", status), "run nvidia-smi on the host"};
+    }
+}
+
+void ask_driver(Diagnosis& found) {
+    std::optional<DynamicLibrary> driver;
+    try {
+        driver.emplace("libcuda.so.1");
+    } catch (const Error& error) {
+        found.problems.push_back({fmt::format("there is no driver ({})", error.what()),
+                                  found.in_container ? "start the container with --gpus all or --device "
+                                                       "nvidia.com/gpu=all, or give the pod a nvidia.com/gpu limit"
+                                                     : "install NVIDIA's driver; building images needs none"});
+        return;
+    }
+    found.driver_path = driver->path();
+    if (const auto suffix = split_once(name_of(found.driver_path), ".so.").second; contains(suffix, "."))
+        found.driver_version = suffix;
+    const auto call = [&](const char* name, auto argument) {
+        auto* function = driver->function<int(decltype(argument))>(name);
+        return function != nullptr ? function(argument) : -1;
+    };
+    if (int version = 0; call("cuDriverGetVersion", &version) == 0)
+        found.driver_cuda = Version::parse(fmt::format("{}.{}", version / 1000, version % 1000 / 10));
+    if (const int status = call("cuInit", 0U); status != 0) return found.problems.push_back(init_problem(status));
+    call("cuDeviceGetCount", &found.gpus);
+}
+
+Strings container_support(const FileView& files) {
+    Strings paths;
+    for (const auto& folder : split(environment("PATH"), ":")) {
+        if (paths.empty() && files.exists(folder + "/nvidia-ctk")) paths.push_back(folder + "/nvidia-ctk");
+    }
+    for (const auto* folder : {"/etc/cdi", "/var/run/cdi"}) {
+        for (const auto& name : files.list(folder)) {
+            const auto spec = fmt::format("{}/{}", folder, name);
+            if (contains(files.content(spec), "nvidia.com/gpu")) paths.push_back(spec);
+        }
+    }
+    return paths;
+}
+
+// In the order in which the loader looks, for a program with no RPATH of its own.
+std::map<std::string, Strings> find_libraries(const FileView& files, const LibraryRules& rules) {
+    const Loader loader(files, Platform::host(), environment("LD_LIBRARY_PATH"));
+    std::map<std::string, Strings> copies;
+    for (const auto& folder : loader.folders()) {
+        for (const auto& name : files.list(folder)) {
+            if (!matches_any(name, rules.cuda) || !contains(name, ".so.") || copies.contains(name)) continue;
+            std::set<std::optional<ImagePath>> seen;
+            for (const auto& path : loader.candidates(name)) {
+                if (seen.insert(files.resolve(path)).second) copies[name].push_back(path);
+            }
+        }
+    }
+    // A soname's longer twin is the same file.
+    for (auto each = copies.begin(); each != copies.end(); ++each) {
+        for (auto next = std::next(each); next != copies.end() && next->first.starts_with(each->first + ".");)
+            next = copies.erase(next);
+    }
+    return copies;
+}
+
+// Where there are several runtimes, one that the driver runs is enough.
+void check_runtime(Diagnosis& found) {
+    const auto runtime = found.libraries.lower_bound("libcudart.so.");
+    if (runtime == found.libraries.end() || !found.driver_cuda) return;
+    const auto needed =
+        parse_number(split_once(split_once(runtime->first, "libcudart.so.").second, ".").first).value_or(0);
+    if (needed <= found.driver_cuda->part(0)) return;
+    found.problems.push_back(
+        {fmt::format("{} needs a driver for CUDA {}, but this one is for {}", runtime->second[0], needed,
+                     found.driver_cuda->str()),
+         fmt::format("upgrade the host's driver{}, or use CUDA {}",
+                     oldest_driver(needed).empty() ? "" : " to " + oldest_driver(needed), found.driver_cuda->part(0))});
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Catalogue& catalogue) {
+    Diagnosis found;
+    found.in_container = fs::exists("/.dockerenv") || fs::exists("/run/.containerenv") ||
+                         !environment("KUBERNETES_SERVICE_HOST").empty();
+    ask_driver(found);
+    const HostFiles files;
+    found.container_support = container_support(files);
+    found.libraries = find_libraries(files, LibraryRules(catalogue));
+    check_runtime(found);
+    for (const auto& series : catalogue.series()) {
+        const auto& most = found.driver_cuda;
+        found.toolkits.emplace_back(series.str(), !most || series.part(0) > most->part(0) ? "no"
+                                                  : series > *most                        ? "compatible"
+                                                                                          : "yes");
+    }
+    return found;
+}
+
+}  // namespace cudalayer

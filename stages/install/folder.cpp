@@ -1,0 +1,209 @@
+#include "stages/install/folder.hpp"
+
+#include "layers/pack/path_owners.hpp"
+#include "stages/seal/seal.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_contents_size = 256'000'000;
+
+const fs::path& checked_prefix(const fs::path& prefix) {
+    if (fs::exists(prefix) && !fs::is_directory(prefix))
+        throw Error("--prefix {} is not a folder", prefix.string()).usage();
+    return prefix;
+}
+
+// Returns its fingerprint. `fill` adds the content that the node does not hold.
+std::string write_node(const fs::path& path, const Node& node, const std::function<void(Sink&)>& fill = nullptr) {
+    if (node.kind == Node::Kind::Link) {
+        fs::remove(path);
+        fs::create_symlink(node.data, path);
+        return "-> " + node.data;
+    }
+    File file(path, File::Mode::Create);
+    HashSink hash(&file);
+    hash.write(node.data);
+    if (fill) fill(hash);
+    fs::permissions(path, static_cast<fs::perms>(node.mode));
+    return hash.finish().digest.hex();
+}
+
+void check_nothing_is_dropped(const Contents& kept, const ImagePlan& image) {
+    const auto& plan = image.platforms[0];
+    if (kept.platform != plan.platform.plain()) {
+        throw Error("the folder holds CUDA for {}", kept.platform.str())
+            .hint("choose another --prefix, or replace it with --exact")
+            .usage();
+    }
+    for (const auto& component : kept.components) {
+        const auto same = [&](const PlannedLayer& layer) { return layer.component == component.name; };
+        if (std::any_of(plan.layers.begin(), plan.layers.end(), same)) continue;
+        throw Error("the folder holds {}, which {} lacks", component.name,
+                    image.is_from_lock ? "the lock" : "CUDA " + plan.cuda.series())
+            .hint("--exact removes what is not asked for")
+            .usage();
+    }
+}
+
+std::vector<ImagePath> paths_of(const Fingerprints& files) {
+    std::vector<ImagePath> paths;
+    paths.reserve(files.size());
+    for (const auto& file : files) paths.push_back(file.first);
+    return paths;
+}
+
+}  // namespace
+
+Contents read_contents(const fs::path& prefix) {
+    FolderTransaction::settle(prefix);
+    if (!fs::exists(prefix / Contents::file)) {
+        throw Error("{} holds no CUDA from cudalayer", prefix.string())
+            .hint("name the folder with --prefix; `cudalayer install` makes one")
+            .usage();
+    }
+    return Contents::parse(read_file(prefix / Contents::file, max_contents_size));
+}
+
+Folder::Folder(const fs::path& prefix, bool exact)
+    : prefix_(checked_prefix(prefix)), transaction_(prefix), before_(Receipt::read(prefix)) {
+    if (!before_ || exact) return;
+    if (!fs::exists(prefix / Contents::file)) {
+        throw Error("{} is missing, which lists what is installed", (prefix / Contents::file).string())
+            .hint("name every component, and pass --exact")
+            .usage();
+    }
+    kept_ = read_contents(prefix);
+}
+
+// Throws where writing `path` would replace someone else's file, or go through their link.
+void Folder::check_way_is_free(const ImagePath& path, const std::set<ImagePath>& leaving) const {
+    for (auto each = path; !each.is_root(); each = each.parent()) {
+        std::error_code absent;
+        const auto status = fs::symlink_status(prefix_ / each.str(), absent);
+        if (!fs::exists(status) || leaving.contains(each) || (each != path && fs::is_directory(status))) continue;
+        throw Error("{} is in the way: cudalayer did not write it, or it was changed since",
+                    (prefix_ / each.str()).string())
+            .hint("move it away, or choose a --prefix of its own, such as ~/cuda");
+    }
+}
+
+// False where a file is missing. One that differs may have been edited on purpose, so it is only named.
+bool Folder::is_in_place(const PlannedLayer& layer, Reporter& reporter) const {
+    if (!before_ || !before_->components.contains(layer.component)) return false;
+    const auto& installed = before_->components.at(layer.component);
+    if (installed.part != layer.part().key()) return false;
+    Strings changed;
+    for (const auto& [path, print] : installed.files) {
+        const auto found = fingerprint(prefix_ / path.str());
+        if (found.empty()) return false;
+        if (found != print) changed.push_back(path.str());
+    }
+    if (!changed.empty())
+        reporter.warning("changed since the install; remove them and install again to restore them: " + join(changed));
+    return true;
+}
+
+Receipt::Component Folder::unpack(const PlannedLayer& layer, const Inputs& inputs) const {
+    const auto& part = layer.part();
+    const auto label = layer.label();
+    Receipt::Component component{part.key()};
+    const auto package = inputs.wheels.open(part.wheel);
+    package->use([&] {
+        const Zip wheel(*package);
+        const auto placement = place(wheel, part);
+        std::uint64_t done = 0;
+        std::uint64_t total = 0;
+        for (const auto& entry : placement.entries) total += entry.member ? wheel.members()[*entry.member].size : 0;
+        for (const auto& entry : placement.entries) {
+            component.files[entry.path] = write_node(transaction_.stage(entry.path), entry.node, [&](Sink& out) {
+                CallSink counted([&](std::string_view bytes) {
+                    out.write(bytes);
+                    inputs.reporter.progress(label, done += bytes.size(), total);
+                });
+                if (entry.member) wheel.extract(wheel.members()[*entry.member], counted);
+            });
+        }
+        if (!part.is_driver_stub()) component.facts = WheelFacts::of(wheel);
+    });
+    inputs.reporter.finished(label);
+    return component;
+}
+
+Fingerprints Folder::stage_shared_files(const ImagePlan& plan) const {
+    const auto& platform = plan.platforms[0];
+    const Site site{Site::Kind::Folder, prefix_.generic_string()};
+    Fingerprints files;
+    for (const auto& [path, node] :
+         added_files(contents_of(plan, platform), known_parts(plan, platform), site).in_toolkit) {
+        if (node.kind != Node::Kind::Folder) files[path] = write_node(transaction_.stage(path), node);
+    }
+    return files;
+}
+
+void Folder::commit(const Receipt& after, const Fingerprints& staged, Reporter& reporter) {
+    const auto wanted = after.all_files();
+    std::set<ImagePath> leaving;
+    Strings changed;
+    for (const auto& [path, print] : before_ ? before_->all_files() : Fingerprints()) {
+        if (wanted.contains(path) && !staged.contains(path)) continue;
+        const auto found = fingerprint(prefix_ / path.str());
+        if (found == print) leaving.insert(path);
+        if (found != print && !found.empty() && !wanted.contains(path)) changed.push_back(path.str());
+    }
+    if (before_) leaving.insert(Receipt::file);
+    auto added = paths_of(staged);
+    added.emplace_back(Receipt::file);
+    for (const auto& path : added) check_way_is_free(path, leaving);
+    write_file(transaction_.stage(Receipt::file), after.text());
+    transaction_.commit({leaving.begin(), leaving.end()}, added);
+    if (!changed.empty()) reporter.notice("left in place, since they were changed after the install: " + join(changed));
+}
+
+std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
+    const auto& layers = plan.platforms.at(0).layers;
+    if (kept_) {
+        check_nothing_is_dropped(*kept_, plan);
+        plan.with.insert(kept_->with.begin(), kept_->with.end());
+    }
+    // Another toolkit's folder shows before any download.
+    if (!before_) {
+        for (const auto* path : {"version.txt", "version.json", "lib"}) check_way_is_free(path, {});
+    }
+
+    Receipt after;
+    std::set<std::string> unchanged;
+    std::vector<Fetch> fetches;
+    for (const auto& layer : layers) {
+        auto& component = after.components[layer.component];
+        if (is_in_place(layer, inputs.reporter)) {
+            component = before_->components.at(layer.component);
+            unchanged.insert(layer.component);
+            continue;
+        }
+        const auto& wheel = layer.part().wheel;
+        fetches.push_back(
+            {wheel.size, [&] { inputs.wheels.locate(wheel); }, [&] { component = unpack(layer, inputs); }});
+    }
+    fetch_all(std::move(fetches), inputs.jobs);
+
+    PathOwners owners;
+    Fingerprints staged;
+    for (const auto& layer : layers) {
+        const auto& component = after.components.at(layer.component);
+        owners.claim(layer.part().wheel.file, paths_of(component.files));
+        if (!layer.part().is_driver_stub()) plan.known.learn(layer.part().wheel.sha256, component.facts);
+        if (!unchanged.contains(layer.component)) staged.insert(component.files.begin(), component.files.end());
+    }
+    complete_facts(plan, inputs.wheels, inputs.book, inputs.jobs);
+    for (const auto& layer : layers) {
+        if (!layer.part().is_driver_stub())
+            after.components.at(layer.component).facts = *plan.known.facts(layer.part().wheel);
+    }
+    after.shared_files = stage_shared_files(plan);
+    staged.insert(after.shared_files.begin(), after.shared_files.end());
+    commit(after, staged, inputs.reporter);
+    return unchanged;
+}
+
+}  // namespace cudalayer

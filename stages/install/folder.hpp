@@ -1,0 +1,48 @@
+#pragma once
+
+#include "model/lock/plan.hpp"
+#include "services/store/packages.hpp"
+#include "services/store/record_book.hpp"
+#include "stages/install/receipt.hpp"
+#include "stages/install/transaction.hpp"
+
+namespace cudalayer {
+
+// What a folder holds; an error where cudalayer did not make it.
+Contents read_contents(const fs::path& prefix);
+
+// A folder that is being installed into. No other install runs there while this exists.
+class Folder : Immovable {
+public:
+    struct Inputs {
+        Packages& wheels;
+        RecordBook& book;
+        std::size_t jobs;
+        Reporter& reporter;
+    };
+
+    // With `exact`, what it holds now need not stay.
+    Folder(const fs::path& prefix, bool exact);
+
+    // What must stay; null for a new folder, and with `exact`.
+    const Contents* kept() const { return kept_ ? &*kept_ : nullptr; }
+
+    // Lays out what an image of this one-platform plan has under /usr/local/cuda, all or nothing. A file that cudalayer
+    // did not write, or that was changed since, is never replaced or removed. Returns the components that were in
+    // place.
+    std::set<std::string> install(ImagePlan plan, const Inputs& inputs);
+
+private:
+    bool is_in_place(const PlannedLayer& layer, Reporter& reporter) const;
+    Receipt::Component unpack(const PlannedLayer& layer, const Inputs& inputs) const;
+    Fingerprints stage_shared_files(const ImagePlan& plan) const;
+    void commit(const Receipt& after, const Fingerprints& staged, Reporter& reporter);
+    void check_way_is_free(const ImagePath& path, const std::set<ImagePath>& leaving) const;
+
+    fs::path prefix_;
+    FolderTransaction transaction_;
+    std::optional<Receipt> before_;
+    std::optional<Contents> kept_;
+};
+
+}  // namespace cudalayer

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "model/spec/catalogue.hpp"
+#include "services/index/wheel_finder.hpp"
+#include "services/source/base_reader.hpp"
+
+namespace cudalayer {
+
+// All that resolving may ask.
+struct ResolveInputs {
+    const Catalogue& catalogue;
+    WheelFinder& wheels;
+    BaseReader& bases;
+    const RecordBook& book;
+    Reporter& reporter;
+};
+
+}  // namespace cudalayer

@@ -1,0 +1,220 @@
+#include "stages/resolve/resolver.hpp"
+
+#include <fmt/chrono.h>
+
+#include "layers/os/system.hpp"
+#include "model/spec/settings.hpp"
+#include "stages/resolve/selection.hpp"
+
+namespace cudalayer {
+namespace {
+
+PythonTarget target_of(const Platform& platform, const PlannedBase& base) {
+    return base.facts && !base.facts->python.empty() ? PythonTarget{platform, base.facts->python}
+                                                     : PythonTarget{platform};
+}
+
+Strings python_consumers(const Catalogue& catalogue, const Request& request) {
+    Strings consumers(request.consumers.begin(), request.consumers.end());
+    std::erase_if(consumers, [&](const std::string& consumer) { return is_jcuda(catalogue, consumer); });
+    return consumers;
+}
+
+ConsumerNeeds consumer_needs(const ResolveInputs& inputs, const Request& request, const PythonTarget& target) {
+    const auto consumers = python_consumers(inputs.catalogue, request);
+    auto needs = consumers.size() < request.consumers.size() ? jcuda_needs(inputs.catalogue, request) : ConsumerNeeds();
+    if (consumers.empty() && request.consumer_files.empty()) return needs;
+    std::vector<Demand> roots;
+    for (const auto& consumer : consumers) {
+        const auto requirement = Requirement::parse(consumer);
+        if (marker_holds(requirement.marker, target)) roots.push_back({requirement, request.source_of("for", "--for")});
+    }
+    for (const auto& file : request.consumer_files) {
+        const auto [demands, unread] = read_python_file(file, target);
+        if (!unread.empty())
+            inputs.reporter.warning("these lines name no wheel, so what they need was not read: " + join(unread));
+        if (demands.empty())
+            throw Error("{} asks for no CUDA wheel on {} with Python {}", file.filename().string(),
+                        target.platform.str(), target.python)
+                .usage();
+        roots.insert(roots.end(), demands.begin(), demands.end());
+    }
+    auto python = python_needs(inputs, roots, target, request.cuda);
+    for (const auto& [name, wish] : needs.wishes) {
+        auto& both = python.wishes.emplace(name, Wish{wish.reason, wish.required}).first->second;
+        both.demands.insert(both.demands.end(), wish.demands.begin(), wish.demands.end());
+    }
+    python.toolkit = needs.toolkit;
+    return python;
+}
+
+PlannedBase resolve_base(const ResolveInputs& inputs, const ImageName& name, const Platform& platform,
+                         bool must_be_read) {
+    PlannedBase base;
+    if (name.kind == ImageName::Kind::Minimal) {
+        const auto spec = inputs.catalogue.minimal(platform);
+        // NVIDIA's toolkit mounts its sockets under one of these, and nvidia-smi looks under the other.
+        base.minimal = {spec.packages, {{"var/run", "/run"}}, spec.timestamp};
+    }
+    if (name.is_built_in()) return base;
+    const auto manifest = inputs.bases.pin(name, platform);
+    base.manifest = manifest;
+    base.facts = must_be_read ? inputs.bases.facts(name, manifest) : inputs.bases.known_facts(manifest);
+    return base;
+}
+
+// What can be refused before the base is read.
+void check_names(const Catalogue& catalogue, const Request& request) {
+    if (!request.cuda.empty()) {
+        request.checking("cuda", [&] { catalogue.toolkit(request.cuda); });
+    } else if (request.consumers.empty() && request.consumer_files.empty()) {
+        throw Error("no CUDA version is named")
+            .hint("name one that `cudalayer list` shows, such as 12.8, or a spec such as cudalayer.toml, or pass --for")
+            .usage();
+    }
+    for (const auto& named : request.components) {
+        if (!catalogue.groups().contains(named.first))
+            request.checking("components", [&] { catalogue.component(named.first); });
+    }
+    for (const auto& file : request.consumer_files) {
+        if (!fs::exists(file))
+            throw Error("{} {}: there is no such file", request.source_of("for", "--for"), file.string()).usage();
+    }
+}
+
+std::string source_date() {
+    const auto text = environment("SOURCE_DATE_EPOCH");
+    if (trim(text).empty()) return "";
+    constexpr std::uint64_t year_10000 = 253'402'300'800;
+    const auto seconds = parse_number(trim(text)).value_or(year_10000);
+    if (seconds >= year_10000) throw Error("SOURCE_DATE_EPOCH must be a number of seconds, not '{}'", text).usage();
+    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(seconds)));
+}
+
+// The toolkit and the named components, and a hash of any other input, so that two builds never share a tag.
+std::string default_tag(const Catalogue& catalogue, const ImagePlan& image) {
+    auto request = image.request;
+    auto tag = image.platforms[0].cuda.series();
+    std::string others = source_date();
+    for (const auto& component : catalogue.components()) {
+        std::set<std::string> versions;
+        for (const auto& [name, version] : request.components) {
+            if (catalogue.find(name) == &component) versions.insert(version);
+        }
+        if (!versions.empty()) tag += "-" + component.name;
+        if (!join(versions, "").empty()) others += fmt::format("\n{}@{}", component.name, join(versions, ""));
+    }
+    const bool consumed = !request.consumers.empty() || !request.consumer_files.empty();
+    for (const auto& [group, members] : catalogue.groups()) {
+        if (request.components.contains(group) && (group != "default" || request.components.size() > 1 || consumed))
+            tag += "-" + group;
+    }
+    request.cuda.clear();
+    request.components.clear();
+    request.consumer_files.clear();
+    request.platforms.clear();
+    request.with = image.with;
+    // A path would differ between machines.
+    const bool local_base = !request.base.is_built_in() && request.base.kind != ImageName::Kind::Registry;
+    if (local_base) request.base = {};
+    for (const auto& [key, values] : settings_of(request)) others += fmt::format("\n{}={}", key, join(values, "\n"));
+    for (const auto& plan : image.platforms) {
+        if (image.platforms.size() > 1 || plan.platform != Platform()) others += "\n" + plan.platform.str();
+        if (local_base) others += plan.base.manifest.value_or(Digest()).hex();
+        if (!consumed && catalogue.files().folder().empty()) continue;
+        for (const auto& layer : plan.layers) others += layer.part().wheel.sha256.hex();
+        for (const auto& package : plan.base.minimal.value_or(MinimalPlan()).packages) others += package.sha256.hex();
+    }
+    constexpr std::size_t longest = 119;
+    if (others.empty() && tag.size() <= longest) return tag;
+    return tag.substr(0, longest) + "-" + Digest::of(tag + others).hex().substr(0, 8);
+}
+
+void add_platform(const ResolveInputs& inputs, ImagePlan& image, const Platform& platform, const PlannedBase& base,
+                  const Contents* installed) {
+    const auto target = target_of(platform, base);
+    const auto needs = consumer_needs(inputs, image.request, target);
+    auto& plan = image.platforms.emplace_back(select_layers(inputs, image.request, needs, target, installed));
+    plan.base = base;
+    if (needs.python) image.with.insert("python");
+}
+
+}  // namespace
+
+ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purpose purpose) {
+    const auto& request = spec.request;
+    check_names(inputs.catalogue, request);
+    const auto user = split_once(request.config.user, ":").first;
+    if (request.base.kind == ImageName::Kind::Minimal && !parse_number(user) &&
+        !contains(Strings{"", "root", "nonroot"}, user)) {
+        throw Error("the minimal base has no user '{}'", user).hint("choose root, nonroot or a number").usage();
+    }
+    if (request.compression.is_zstd()) request.format->layer_type(oci_format.zstd_layer);
+    const auto platforms = request.platforms.empty() ? std::set{Platform::host()} : request.platforms;
+    request.checking("platforms", [&] {
+        if (!platforms.rbegin()->is_windows()) return;
+        throw Error("there are no Windows images: Windows containers give CUDA no GPU")
+            .hint("`cudalayer install --platform windows-x64 --prefix DIR` lays out a folder")
+            .usage();
+    });
+    const auto created = source_date();
+    const bool python = !python_consumers(inputs.catalogue, request).empty() || !request.consumer_files.empty();
+    ImagePlan image{.name = spec.name, .request = request, .with = request.with, .tags = spec.outputs.tags};
+    for (const auto& platform : platforms) {
+        // The base's Python decides markers. Otherwise the base can wait until the components are known to be good.
+        add_platform(inputs, image, platform,
+                     python ? resolve_base(inputs, request.base, platform, true) : PlannedBase(), nullptr);
+    }
+    for (auto& plan : image.platforms) {
+        if (!python) plan.base = resolve_base(inputs, request.base, plan.platform, purpose == Purpose::Build);
+        if (!created.empty()) plan.created = created;
+        fit_base(plan, request.base);
+    }
+    image.inputs = hash_of_inputs(request, image.platforms);
+    image.default_tag = default_tag(inputs.catalogue, image);
+    return image;
+}
+
+ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Contents* installed) {
+    check_names(inputs.catalogue, request);
+    if (request.platforms.size() > 1)
+        throw Error("{}: a folder is for one platform", request.source_of("platforms", "--platform")).usage();
+    const auto usual = installed != nullptr ? installed->platform : Platform::host();
+    const auto platform = request.platforms.empty() ? usual : request.platforms.begin()->plain();
+    if (installed != nullptr && platform != usual) {
+        throw Error("the folder holds CUDA for {}", usual.str())
+            .hint("choose another --prefix, or replace it with --exact")
+            .usage();
+    }
+    if (installed != nullptr) request.with.insert(installed->with.begin(), installed->with.end());
+    ImagePlan image{.request = request, .with = request.with};
+    add_platform(inputs, image, platform, {}, installed);
+    if (const auto now = image.platforms[0].cuda.series(); installed != nullptr && now != installed->cuda.series()) {
+        if (request.cuda.empty()) {
+            throw Error("the folder holds CUDA {}, but --for leads to {}", installed->cuda.series(), now)
+                .hint("name the toolkit that the folder is to hold, or replace its contents with --exact")
+                .usage();
+        }
+        inputs.reporter.notice(fmt::format("every component moves from CUDA {} to {}", installed->cuda.series(), now));
+    }
+    if (platform.is_windows() && image.with.erase("python") > 0)
+        inputs.reporter.notice("a Windows folder gets no Python glue, which is made of links");
+    return image;
+}
+
+std::string hash_of_inputs(const Request& request, const std::vector<PlatformPlan>& platforms) {
+    std::set<std::string> lines;
+    for (const auto& file : request.consumer_files) {
+        for (const auto& plan : platforms) {
+            for (const auto& demand : read_python_file(file, target_of(plan.platform, plan.base)).demands) {
+                const auto line =
+                    fmt::format("{} {} {}", plan.platform.str(), demand.requirement.str(), demand.only_constrains);
+                lines.insert(line);
+                for (const auto& pin : demand.files) lines.insert(line + pin.sha256.hex());
+            }
+        }
+    }
+    return lines.empty() ? "" : Digest::of(join(lines, "\n")).str();
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,88 @@
+"""What earlier releases stored still opens. support/released.py says how the fixtures were made."""
+
+import json
+import shutil
+
+import pytest
+from support import released
+from support.images import Layout
+from support.system import snapshot
+from support.tool import Tool
+
+NAMES = ("plain", "both", "based", "zstd", "glued")
+
+
+@pytest.fixture(params=sorted(released.RELEASED.iterdir()), ids=lambda folder: folder.name)
+def stored(request):
+    return request.param
+
+
+@pytest.fixture
+def tool(tmp_path, stored):
+    """In a folder with the release's spec and lock, and with no catalogue that knows their toolkit."""
+    tool = Tool(tmp_path, CUDALAYER_FIND_LINKS="packages", CUDALAYER_OFFLINE="1")
+    released.write_inputs(tool.cwd)
+    shutil.copytree(stored, tool.cwd, dirs_exist_ok=True)
+    return tool
+
+
+def records_in(lock, name):
+    (image,) = (image for image in json.loads(lock.read_text())["images"] if image["name"] == name)
+    return {
+        platform.partition("/")[2]: [each["record"] for each in (plan["base"], *plan["layers"]) if "record" in each]
+        for platform, plan in image["platforms"].items()
+    }
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_layer_of_an_old_lock_is_made_again(tool, stored, name):
+    tool("build", "--lock", "cudalayer.lock", "--image", name, "-o", "out")
+    for arch, records in records_in(stored / "cudalayer.lock", name).items():
+        image = Layout(tool.cwd / "out", arch)
+        assert records
+        assert {record["diff_id"] for record in records} < set(image.config["rootfs"]["diff_ids"])
+        assert name == "zstd" or {record["digest"] for record in records} < {layer["digest"] for layer in image.layers}
+
+
+@pytest.mark.parametrize("name", NAMES[:3])
+@pytest.mark.parametrize("words", [(), ("--repack",)])
+def test_an_image_with_no_with_keeps_its_tag_and_digest(tool, stored, name, words):
+    expected = (stored / "images.txt").read_text().splitlines()[NAMES.index(name)]
+    assert tool("build", "--lock", "cudalayer.lock", "--image", name, *words) == expected + "\n"
+    assert "note" not in tool.said
+
+
+def test_an_old_spec_gives_the_layers_that_it_gave(tool, stored):
+    tool("lock", "cudalayer.toml", "--specs", "specs", "--repack")
+    for name in ("both", "based", "glued"):
+        new, old = (records_in(folder / "cudalayer.lock", name)["amd64"] for folder in (tool.cwd, stored))
+        assert [record["digest"] for record in new] == [record["digest"] for record in old]
+
+
+def test_locking_again_needs_no_wheel_that_the_old_lock_knew(tool):
+    tool.write("cudalayer.toml", released.SPEC.partition('[[image]]\nname = "glued"')[0])
+    for wheel in tool.cwd.glob("packages/*.whl"):
+        wheel.unlink()
+    tool("lock", "cudalayer.toml", "--specs", "specs")
+    assert json.loads((tool.cwd / "cudalayer.lock").read_text())["lock_format"] == 2
+
+
+def test_an_old_lock_asks_the_snapshot_of_its_own_time(tool, index):
+    tool.write("later/minimal.toml", f'snapshot = "{index.url}"\ntimestamp = "20990101T000000Z"\n')
+    next(tool.cwd.glob("packages/*.deb")).unlink()
+    tool.fails("build", "--lock", "cudalayer.lock", "--image=plain", "--specs=later", env={"CUDALAYER_OFFLINE": None})
+    assert index.log == ["GET /debian/20261231T000000Z/pool/system_1_amd64.deb"]
+
+
+def test_an_old_folder_is_read_extended_and_cleared(tool, stored):
+    released.restore_folder(stored / "folder.json", tool.cwd / "cuda")
+    assert tool("path", "lib", "nvrtc", "--prefix", "cuda") == f"{tool.cwd}/cuda/lib64\n"
+    assert tool.json("env", "--prefix", "cuda")["R_LIBS"] == f"{tool.cwd}/cuda/R"
+    tool("install", "12.1", "-c", "cublas", "--prefix", "cuda", "--specs", "specs")
+    assert tool.said.count("unchanged") == 3
+    upgraded = snapshot(tool.cwd / "cuda")
+    shutil.rmtree(tool.cwd / "cuda")
+    tool("install", *released.FOLDER, "-c", "cublas", "--prefix", "cuda", "--specs", "specs")
+    fresh = snapshot(tool.cwd / "cuda")
+    assert set(upgraded) == set(fresh)
+    assert {path for path in fresh if fresh[path] != upgraded[path]} <= {"share/cudalayer/receipt.json"}

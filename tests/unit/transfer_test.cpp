@@ -1,0 +1,112 @@
+// Downloads and uploads, against servers that are functions.
+
+#include "layers/os/staging.hpp"
+#include "tests/unit/fakes.hpp"
+
+namespace cudalayer::test {
+namespace {
+
+class Transfers : public testing::Test {
+protected:
+    std::string download() {
+        const auto get = [&](http::Request request) {
+            request.url = http::Url::parse("http://127.0.0.1/file");
+            return client.send(request);
+        };
+        const auto explain = [](const http::Response& response) { return Error("status {}", response.status); };
+        const Pin pin{"file", Digest::of(content), content.size()};
+        StringSink bytes;
+        read_package([&] { return store.open(pin, [&] {
+                               return Remote{get, explain};
+                           }); },
+                     [&](Package& package) { bytes.text = package.read(0, package.size()); });
+        return bytes.text;
+    }
+
+    // A registry that takes uploads, unless `refuse` gives a status for a request.
+    void serve_registry(const std::function<long(const http::Request&, const std::string& body)>& refuse) {
+        transport.answer = [this, refuse](const http::Request& request, const std::string& body) -> http::Response {
+            if (const auto status = refuse(request, body)) return {status};
+            if (request.method == "POST") received.clear();
+            received += body;
+            if (request.method == "HEAD") return {404};
+            if (request.method != "PUT") return {.status = 202, .headers = {{"location", "/upload"}}};
+            return {.status = 201, .headers = {{"docker-content-digest", Digest::of(received).str()}}};
+        };
+    }
+
+    void upload() {
+        Repository repository(Reference::parse("127.0.0.1/a"), Repository::Access::Push, client);
+        Uploader(repository).upload(BlobId::of(content), [&](Sink& out) {
+            out.write(content);
+            return BlobId::of(content);
+        });
+    }
+
+    std::string content = std::string(600'000, 'x') + "end";
+    std::string received;
+    Reporter reporter;
+    ScriptedTransport transport;
+    http::Client client{transport, {.retries = 1, .patience = {}}, reporter};
+    StagingFolder cache{fs::temp_directory_path()};
+    Store store{{cache.path()}, client};
+};
+
+TEST_F(Transfers, ADownloadIsKeptForTheNextReader) {
+    transport.answer = [&](const auto&, const auto&) { return http::Response{.status = 200, .body = content}; };
+    EXPECT_TRUE(download() == content && download() == content);
+    EXPECT_EQ(transport.log.size(), 1);
+}
+
+TEST_F(Transfers, ADownloadThatIsCutOffResumes) {
+    transport.answer = [&](const http::Request& request, const auto&) -> http::Response {
+        if (request.headers.empty()) return {.status = 200, .body = content.substr(0, 1000)};
+        EXPECT_EQ(request.headers, Strings{"Range: bytes=1000-"});
+        return {
+            .status = 206, .headers = {{"content-range", "bytes 1000-600002/600003"}}, .body = content.substr(1000)};
+    };
+    EXPECT_TRUE(download() == content);
+}
+
+TEST_F(Transfers, AWrongDownloadIsFetchedOnceMoreAndNeverKept) {
+    transport.answer = [&](const auto&, const auto&) {
+        return http::Response{.status = 200, .body = "y" + content.substr(1)};
+    };
+    EXPECT_THAT([&] { download(); }, refuses("its hash is wrong"));
+    EXPECT_EQ(transport.log.size(), 2);
+    EXPECT_FALSE(store.has(Digest::of(content)));
+}
+
+TEST_F(Transfers, ARateLimitIsWaitedOutForAMinuteByDefault) {
+    EXPECT_GE(http::Options().patience, std::chrono::minutes(1));
+    http::Client patient(transport, {.retries = 0}, reporter);
+    transport.answer = [&](const auto&, const auto&) { return http::Response{transport.log.size() < 3 ? 429 : 200}; };
+    EXPECT_TRUE(patient.fetch({}).ok());
+}
+
+TEST_F(Transfers, AnUploadIsOnePatch) {
+    serve_registry([](const auto&, const auto&) { return 0; });
+    upload();
+    EXPECT_TRUE(received == content);
+    EXPECT_EQ(transport.log, (Strings{"GET", "POST", "PATCH", "PUT"}));
+}
+
+TEST_F(Transfers, AnUploadThatMayNotPatchIsOnePut) {
+    serve_registry([](const http::Request& request, const auto&) { return request.method == "PATCH" ? 405 : 0; });
+    upload();
+    EXPECT_TRUE(received == content);
+}
+
+TEST_F(Transfers, AnUploadThatIsTooLargeGoesInSmallerChunks) {
+    serve_registry([](const auto&, const std::string& body) { return body.size() > 200'000 ? 413 : 0; });
+    upload();
+    EXPECT_TRUE(received == content);
+}
+
+TEST_F(Transfers, AnUploadWithNoReceiptIsNoSuccess) {
+    serve_registry([](const http::Request& request, const auto&) { return request.method == "PUT" ? 200 : 0; });
+    EXPECT_THAT([&] { upload(); }, refuses("not with a receipt for the blob"));
+}
+
+}  // namespace
+}  // namespace cudalayer::test
