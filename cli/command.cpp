@@ -29,6 +29,10 @@ Option platform_option(std::string help) {
 
 Options common_options() {
     return {{"index-url", "URL", "The wheel index; by default the one that pip or uv uses"},
+            {.name = "extra-index-url",
+             .value = "URL",
+             .help = "A further wheel index; by default those that pip or uv uses",
+             .repeatable = true},
             {.name = "find-links",
              .value = "DIR",
              .help = "A folder of wheels and .deb files, tried first",

@@ -50,16 +50,29 @@ ImagePlan folder_plan(ImagePlan image, const Arguments& arguments, const Content
         .usage();
 }
 
+// Markers are judged for the venv's Python.
+Request for_venv(Request request, const std::optional<Venv>& venv) {
+    if (!venv) return request;
+    if (!request.python.empty() && request.python != venv->python())
+        throw Error("Python {} is asked for, but the venv has {}", request.python, venv->python()).usage();
+    request.python = venv->python();
+    return request;
+}
+
 int install_folder(const Invocation& run) {
     auto& bench = run.bench;
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Selection);
     if (jobs.size() > 1)
         throw Error("there are {} images, and a folder holds one", jobs.size()).hint("choose one with --image").usage();
     const auto prefix = prefix_of(run.arguments);
+    std::optional<Venv> venv;
+    if (run.arguments.has("venv")) venv.emplace(typed_path(run.arguments.text("venv")));
+
     Folder folder(prefix, run.arguments.has("exact"));
-    const auto plan = jobs[0].locked ? folder_plan(jobs[0].locked->plan(), run.arguments, folder.kept())
-                                     : resolve_folder(bench.for_resolving, jobs[0].spec.request, folder.kept());
-    const auto unchanged = folder.install(plan, {bench.index, bench.book, bench.settings.jobs, bench.reporter});
+    const auto plan =
+        jobs[0].locked ? reopen(bench.for_resolving, folder_plan(jobs[0].locked->plan(), run.arguments, folder.kept()))
+                       : resolve_folder(bench.for_resolving, for_venv(jobs[0].spec.request, venv), folder.kept());
+    const auto unchanged = folder.install(plan, {bench.index, bench.book, bench.settings.jobs, bench.reporter, venv});
 
     const auto& locked = plan.platforms[0];
     std::vector<Strings> rows;
@@ -108,6 +121,7 @@ Command install_command() {
     auto options = setting_options(Setting::Scope::Selection);
     options.insert(options.begin() + 1, {.name = "prefix", .value = "DIR", .help = "The folder", .required = true});
     for (const auto& option : lock_options()) options.push_back(option);
+    options.push_back({"venv", "DIR", "Install the folder's wheels in this venv, as links"});
     options.push_back({"exact", "", "Remove the components that are not asked for"});
     return {"install",
             "Lay out the same tree in a folder",

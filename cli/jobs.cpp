@@ -1,6 +1,7 @@
 #include "cli/jobs.hpp"
 
 #include "cli/output.hpp"
+#include "stages/resolve/python_inputs.hpp"
 
 namespace cudalayer {
 namespace {
@@ -61,8 +62,11 @@ std::string why_lock_differs(Request wanted, const ImagePlan& locked) {
         if (ours[setting.key] != theirs[setting.key]) return fmt::format("it was made with another '{}'", setting.key);
     }
     const auto is_here = [](const fs::path& file) { return fs::exists(file); };
-    const bool readable = std::all_of(held.consumer_files.begin(), held.consumer_files.end(), is_here);
-    return readable && hash_of_inputs(held, locked.platforms) != locked.inputs ? "a --for file has changed" : "";
+    if (!std::all_of(held.consumer_files.begin(), held.consumer_files.end(), is_here)) return "";
+    // A lock of an older release has fewer aspects.
+    const auto inputs = hash_of_inputs(held, locked.platforms);
+    const bool fits = std::includes(inputs.begin(), inputs.end(), locked.inputs.begin(), locked.inputs.end());
+    return fits ? "" : "a --for file has changed";
 }
 
 Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const fs::path& spec, ImageSpec wanted) {
@@ -151,7 +155,7 @@ Options lock_options() {
 }
 
 ImagePlan Job::plan(const ResolveInputs& inputs, Purpose purpose) const {
-    return locked ? locked->plan() : resolve_image(inputs, spec, purpose);
+    return locked ? reopen(inputs, locked->plan()) : resolve_image(inputs, spec, purpose);
 }
 
 fs::path spec_path(const Arguments& arguments) {

@@ -19,12 +19,14 @@ http::Options network_options(const Arguments& arguments) {
 
 CommonSettings settings_from(const Arguments& arguments) {
     CommonSettings settings{
-        .index_url = arguments.sourced("index-url"),
+        .indexes = {arguments.sourced("index-url")},
         .debian_mirror = arguments.sourced("debian-mirror"),
         .cache = arguments.text("cache-dir").empty() ? Store::default_folder() : arguments.sourced("cache-dir"),
         .specs = arguments.sourced("specs"),
         .jobs = static_cast<unsigned>(arguments.number("jobs", 4, 1, 64)),
         .network = network_options(arguments)};
+    for (const auto& url : arguments.texts("extra-index-url"))
+        settings.indexes.extra.push_back({url, arguments.source("extra-index-url")});
     for (const auto& folder : arguments.texts("find-links"))
         settings.find_links.push_back({folder, arguments.source("find-links")});
     return settings;

@@ -9,7 +9,7 @@ namespace cudalayer {
 
 // What every command takes. None of it can change an image, except the pins in `specs`.
 struct CommonSettings {
-    Sourced index_url;
+    IndexSettings indexes;
     std::vector<Sourced> find_links;
     Sourced debian_mirror;
     Sourced cache;
@@ -30,7 +30,7 @@ struct Workbench : Immovable {
     Store store{settings.cache, client};
     Catalogue catalogue{settings.specs};
     LocalFiles local{settings.find_links};
-    Index index{settings.index_url, local, store, client};
+    Index index{settings.indexes, local, store, client};
     Sources images{store, client};
     RecordBook book{catalogue.files(), store};
     BaseReader bases{images, book, catalogue, settings.jobs, reporter};

@@ -26,6 +26,12 @@ struct Variables {
     void append(const std::string& name, const std::string& separator, const std::string& value) {
         set(name, get(name).empty() ? value : get(name) + separator + value);
     }
+
+    void add(const Variable& variable) {
+        const auto& [name, value, separator, goes_first] = variable;
+        if (separator.empty() || get(name).empty()) return set(name, value);
+        goes_first ? set(name, value + separator + get(name)) : append(name, separator, value);
+    }
 };
 
 // As in a Dockerfile, PATH=/opt/bin:$PATH keeps what PATH held. Any other '$' is text.
@@ -60,8 +66,7 @@ Strings image_variables(Variables env, const Contents& contents, const Site& sit
     env.set("CUDA_PATH", root);
     env.set("NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
     env.set("NVIDIA_REQUIRE_CUDA", fmt::format("cuda>={}.0", contents.cuda.part(0)));
-    for (const auto& [name, value, separator] : added_variables(contents, site))
-        separator.empty() ? env.set(name, value) : env.append(name, separator, value);
+    for (const auto& variable : added_variables(contents, site)) env.add(variable);
     for (const auto& [name, value] : overrides) env.set(name, extended(name, value, env.get(name)));
     return env.entries;
 }

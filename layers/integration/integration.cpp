@@ -16,7 +16,11 @@ std::vector<const Integration*> integrations_of(const Contents& contents) {
 
 const std::vector<Consumer>& consumers() {
     static const std::vector<Consumer> all = {
-        {.name = "python", .needs_members = true, .integration = python_integration},
+        {.name = "python",
+         .version = 2,
+         .last_change = "NVIDIA's wheels are now installed as links, in place of three variables",
+         .needs_members = true,
+         .integration = python_integration},
         {.name = "r", .integration = r_integration},
     };
     return all;

@@ -4,6 +4,16 @@
 
 namespace cudalayer {
 
+inline const ImagePath default_venv = "venv";
+
+// The venv of an image.
+struct PythonEnvironment {
+    std::string version;
+    ImagePath venv = default_venv;
+    bool is_activated = false;  // then it is the only environment that gets NVIDIA's wheels
+    bool has_own_pip = false;
+};
+
 // Where a toolkit is put.
 struct Site {
     enum class Kind {
@@ -14,6 +24,7 @@ struct Site {
     Kind kind = Kind::Image;
     std::string root = cuda_root.absolute();  // the toolkit's, as programs will see it
     const BaseFacts* base = nullptr;          // for an Image
+    PythonEnvironment python;
 };
 
 // A part, with what is known of its wheel.
@@ -30,7 +41,8 @@ struct AddedFiles {
 struct Variable {
     std::string name;
     std::string value;
-    std::string separator;  // where set, the variable is a list, and the value joins what it holds
+    std::string separator;    // where set, the variable is a list, and the value joins what it holds
+    bool goes_first = false;  // in an image too, where it otherwise goes last
 };
 
 // What one consumer of CUDA needs beside the toolkit. Images and folders share it.

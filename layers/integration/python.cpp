@@ -1,88 +1,100 @@
+// NVIDIA's wheels, installed for real in an image's Python environments. stages/install does the same for a user's
+// venv.
 #include "layers/base/error.hpp"
-#include "layers/integration/integration.hpp"
-#include "layers/pack/toolkit_tree.hpp"
+#include "layers/integration/linked_wheel.hpp"
+#include "layers/pack/dist_info.hpp"
 
 namespace cudalayer {
 namespace {
 
-// `uv sync` reads no constraints, and so can install other versions. Ahead of those on sys.path, ours would mix in.
-constexpr auto site_hook =
-    R"py("""Lets CUDA wheels that are really installed outrank cudalayer's, then runs the sitecustomize that this one hides."""
-import importlib.machinery, importlib.util, os, sys
+constexpr auto activate_script = R"sh(VIRTUAL_ENV={}
+export VIRTUAL_ENV PATH="$VIRTUAL_ENV/bin:$PATH"
+deactivate() {{
+    PATH=${{PATH#"$VIRTUAL_ENV/bin:"}}
+    unset VIRTUAL_ENV
+    unset -f deactivate
+}}
+)sh";
 
-here = os.path.dirname(__file__)
-others = [entry for entry in sys.path if entry != here]
-sys.path[:] = others + [here]
-hidden = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
-if hidden:
-    hidden.loader.exec_module(importlib.util.module_from_spec(hidden))
-)py";
-
-std::string file_url(const std::string& path) {
-    std::string url = "file://";
-    for (const char c : path) {
-        url += is_alnum(c) || contains("/._-", {&c, 1}) ? std::string(1, c)
-                                                        : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-    return url;
+// The base's own pip would install beside the base's Python. So the venv has a `pip` that runs the same code with the
+// venv's. It is on the path but not installed, so that `uv sync` leaves it and a real pip outranks it.
+void add_pip(const PythonEnvironment& python, const ImagePath& base_pip, Tree& venv) {
+    const auto script = Node::file(entry_point_script(python.venv, "pip._internal.cli.main", "main"), 0755);
+    for (const auto& name : Strings{"pip", "pip3", "pip" + python.version}) venv["bin/" + name] = script;
+    if (base_pip.is_root()) return;
+    const ImagePath folder = "lib/cudalayer";
+    venv[folder / "pip"] = Node::link(base_pip.absolute());
+    venv[site_packages({}, python.version) / "_cudalayer_pip.pth"] =
+        Node::file((python.venv / folder).absolute() + "\n");
 }
 
-// pip counts a dist-info on PYTHONPATH as installed. uv does not, and its exclusion list goes by name alone, which
-// would hide a wrong version. So uv is pointed at an empty wheel of the right version, and its resolver does the check.
-Tree python_glue(const std::vector<KnownPart>& parts, const std::string& root) {
-    Tree tree;
-    std::string pins;
-    std::string urls;
-    std::string names;
-    for (const auto& [part, facts] : parts) {
-        if (part.is_driver_stub()) continue;
-        const auto project = WheelName::parse(part.wheel.file).project;
-        const auto version = WheelName::parse(part.wheel.file).version.str();
-        const auto stem = replace_all(project, "-", "_") + "-" + version;
-        const auto info = stem + ".dist-info/";
-        auto metadata = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", project, version);
-        for (const auto& requirement : facts.requirements) metadata += "Requires-Dist: " + requirement + "\n";
-        tree["python/" + info + "METADATA"] = Node::file(metadata);
-        tree["python/" + info + "INSTALLER"] = Node::file("cudalayer\n");
+// All that makes a folder a venv.
+Tree venv_files(const PythonEnvironment& python, const PythonPaths& base) {
+    Tree venv = {
+        {"pyvenv.cfg", Node::file(fmt::format("home = {}\ninclude-system-site-packages = false\n",
+                                              base.program.parent().absolute()))},
+        {"bin/python", Node::link(base.program.absolute())},
+        {"bin/python3", Node::link("python")},
+        {"bin/python" + python.version, Node::link("python")},
+        {"bin/activate", Node::file(fmt::format(activate_script, shell_word(python.venv.absolute())))},
+        {"lib64", Node::link("lib")},
+        {site_packages({}, python.version), Node::folder()},
+    };
+    if (!python.has_own_pip) add_pip(python, base.pip, venv);
+    return venv;
+}
 
-        const auto wheel = "python/wheels/" + stem + "-py3-none-any.whl";
-        tree[wheel] =
-            Node::file(write_zip({{info + "METADATA", metadata},
-                                  {info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"},
-                                  {info + "RECORD", fmt::format("{0}METADATA,,\n{0}WHEEL,,\n{0}RECORD,,\n", info)}}));
-        pins += fmt::format("{}=={}\n", project, version);
-        urls += fmt::format("{} @ {}/{}\n", project, file_url(root), wheel);
-        names += project + "\n";
+bool base_has(const Site& site, const ImagePath& path) {
+    return site.base != nullptr && site.base->paths.contains(site.base->real_path(path));
+}
 
-        for (const auto& entry :
-             place_in_toolkit(facts.members, std::get<ToolkitTree>(part.scheme), part.exclude).entries) {
-            if (!entry.member || entry.path.is_below("share/licenses") || entry.path.parent().is_root()) continue;
-            const auto folder = ImagePath("python") / split_payload(facts.members[*entry.member]).folder;
-            const auto subfolder = split_once(entry.path.str(), "/").first;
-            tree[folder / (subfolder == "lib64" ? "lib" : subfolder)] =
-                Node::link(ImagePath(subfolder).seen_from(folder));
-        }
+// Returns its site-packages, or nothing where the base has a venv of another Python there.
+std::optional<ImagePath> add_venv(const Site& site, Tree& image) {
+    const auto& python = site.python;
+    const auto packages = site_packages(python.venv, python.version);
+    if (!base_has(site, python.venv / "pyvenv.cfg")) {
+        if (site.base != nullptr && site.base->python_paths)
+            graft(image, python.venv, venv_files(python, *site.base->python_paths));
+        return packages;
     }
-    tree["python/sitecustomize.py"] = Node::file(site_hook);
-    tree["python/constraints.txt"] = Node::file(pins);
-    tree["python/uv-constraints.txt"] = Node::file(urls);
-    tree["python/excludes.txt"] = Node::file(names);
-    return tree;
+    if (base_has(site, packages)) return packages;
+    if (!python.is_activated) return std::nullopt;
+    throw Error("the base has a venv at {}, which is not for Python {}", python.venv.absolute(), python.version)
+        .hint("choose another --venv")
+        .usage();
 }
 
 class Python final : public Integration {
 public:
     void add_files(const Contents& /*contents*/, const std::vector<KnownPart>& parts, const Site& site,
                    AddedFiles& files) const override {
-        files.in_toolkit.merge(python_glue(parts, site.root));
+        if (site.kind == Site::Kind::Folder) return;
+        std::set<ImagePath> folders;
+        if (const auto packages = add_venv(site, files.in_image)) folders.insert(*packages);
+        if (!site.python.is_activated && site.base != nullptr && site.base->python_paths)
+            folders.insert(site.base->python_paths->site_packages);
+
+        Tree links;
+        for (const auto& known : parts) {
+            if (std::holds_alternative<ToolkitTree>(known.part.scheme)) links.merge(linked_wheel(known, site.root));
+        }
+        // Wheels that the base has installed stay as they are. The base's check has warned of them.
+        for (const auto& folder : folders) {
+            if (!base_has(site, folder / "nvidia")) graft(files.in_image, folder, links);
+        }
+
+        if (!site.python.is_activated || site.kind != Site::Kind::Image) return;
+        files.in_image["etc/profile.d/cudalayer-venv.sh"] =
+            Node::file(fmt::format("# Debian's login shells reset PATH.\nexport PATH={}/bin:\"$PATH\"\n",
+                                   shell_word(site.python.venv.absolute())));
     }
 
-    // pip and uv split these variables at spaces, which a URL does not have.
     std::vector<Variable> variables(const Contents& /*contents*/, const Site& site) const override {
-        const auto folder = (contains(site.root, " ") ? file_url(site.root) : site.root) + "/python";
-        return {{"PYTHONPATH", site.root + "/python", ":"},
-                {"PIP_CONSTRAINT", folder + "/constraints.txt", " "},
-                {"UV_CONSTRAINT", folder + "/uv-constraints.txt", " "}};
+        if (!site.python.is_activated) return {};
+        const auto venv = site.python.venv.absolute();
+        return {{.name = "PATH", .value = venv + "/bin", .separator = ":", .goes_first = true},
+                {"VIRTUAL_ENV", venv},
+                {"UV_PROJECT_ENVIRONMENT", venv}};
     }
 };
 

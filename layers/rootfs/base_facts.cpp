@@ -10,6 +10,13 @@ ImagePath BaseFacts::real_folder(const ImagePath& folder) const {
     return folder.is_root() || linked_folders.empty() ? folder : real_path(folder);
 }
 
+void BaseFacts::take_python_from(const BaseFacts& later) {
+    python_paths = later.python_paths;
+    paths.insert(later.paths.begin(), later.paths.end());
+    linked_folders.insert(later.linked_folders.begin(), later.linked_folders.end());
+    cuda_folders = later.cuda_folders;
+}
+
 void BaseFacts::mend_libraries(const Strings& names, const Platform& platform) {
     const auto flags = loader_flags(platform);
     for (const auto& name : names) {
@@ -101,6 +108,10 @@ void to_json(Json& json, const BaseFacts& facts) {
         if (!values.empty()) json[key] = values;
     };
     for (const auto& [folder, real] : facts.linked_folders) json["linked_folders"][folder.str()] = real;
+    if (const auto& python = facts.python_paths)
+        json["python_paths"] = {
+            {"program", python->program}, {"site_packages", python->site_packages}, {"pip", python->pip}};
+    add_if_any("places", facts.places);
     add_if_any("driver_files", facts.driver_files);
     add_if_any("other_driver_folders", facts.other_driver_folders);
     add_if_any("cuda_folders", facts.cuda_folders);
@@ -115,7 +126,10 @@ void from_json(const Json& json, BaseFacts& facts) {
              .driver_files = optional_field<std::set<ImagePath>>(json, "driver_files"),
              .other_driver_folders = optional_field<std::set<ImagePath>>(json, "other_driver_folders"),
              .cuda_folders = optional_field<std::set<ImagePath>>(json, "cuda_folders"),
+             .places = optional_field<std::set<ImagePath>>(json, "places"),
              .scan_version = json.at("scan_version")};
+    if (const auto python = optional_field<Json>(json, "python_paths"); !python.is_null())
+        facts.python_paths = {python.at("program"), python.at("site_packages"), python.at("pip")};
     for (const auto& [folder, real] : optional_field<std::map<std::string, ImagePath>>(json, "linked_folders"))
         facts.linked_folders[folder] = real;
     for (const auto& [name, path] : optional_field<std::map<std::string, Json>>(json, "stale_libraries"))

@@ -16,6 +16,13 @@ struct SystemPackage {
 void to_json(Json& json, const SystemPackage& package);
 void from_json(const Json& json, SystemPackage& package);
 
+// Where the Python on a base's PATH lies.
+struct PythonPaths {
+    ImagePath program;        // with its links followed
+    ImagePath site_packages;  // the folder that its pip installs into
+    ImagePath pip;            // pip's own package; the root where there is none
+};
+
 // All that the config layer and the checks need to know of a base, so that its layers are read once.
 struct BaseFacts {
     std::string libc;    // "2.36" for glibc, "musl", or empty
@@ -30,11 +37,16 @@ struct BaseFacts {
     std::set<ImagePath> driver_files;          // copies of libcuda on the loader's path, which the config layer removes
     std::set<ImagePath> other_driver_folders;  // where it has libcuda off that path
     std::set<ImagePath> cuda_folders;          // where it has CUDA libraries of its own
-    int scan_version = 0;                      // of the scan that found all this
+    std::optional<PythonPaths> python_paths;
+    std::set<ImagePath> places;  // that the scan was told to look at
+    int scan_version = 0;        // of the scan that found all this
 
     // Where a folder, or a file in one, really lies.
     ImagePath real_folder(const ImagePath& folder) const;
     ImagePath real_path(const ImagePath& path) const { return real_folder(path.parent()) / path.name(); }
+    // Adds what a later scan of the same base found for Python's sake, and leaves all else as it is.
+    void take_python_from(const BaseFacts& later);
+
     // Puts `libraries` right on these names.
     void mend_libraries(const Strings& names, const Platform& platform);
 };

@@ -49,15 +49,6 @@ std::string find_libc(const Filesystem& files, const Platform& platform, const B
     return files.find("lib/ld-musl-" + platform.machine() + ".so.1") != nullptr ? "musl" : "";
 }
 
-std::string python_series(const Filesystem& files, const std::string& search_path) {
-    for (const auto& folder : split(search_path, ":")) {
-        const auto program = files.resolve(folder + "/python3");
-        const auto version = Version::try_parse(split_once(program.value_or("").name(), "python").second);
-        if (version && version->release.size() == 2) return version->series();
-    }
-    return "";
-}
-
 // Notes what the base has at `path` and at each folder above it.
 void note_path(const Filesystem& files, ImagePath path, BaseFacts& facts) {
     for (; !path.is_root(); path = path.parent()) {
@@ -74,6 +65,53 @@ void note_folder(const Filesystem& files, ImagePath folder, BaseFacts& facts) {
         if (real != folder) facts.linked_folders[folder] = real;
         note_path(files, folder, facts);
         note_path(files, real, facts);
+    }
+}
+
+// Debian and Fedora keep what pip installs apart from their own packages.
+ImagePath site_packages_of(const Filesystem& files, const ImagePath& prefix, const std::string& series) {
+    const auto library = "lib/python" + series;
+    if (prefix != "usr") return prefix / library / "site-packages";
+    if (files.exists("etc/debian_version")) return prefix / "local" / library / "dist-packages";
+    return prefix / (files.exists("etc/redhat-release") ? "local" : "") / library / "site-packages";
+}
+
+void find_python(const Filesystem& files, const std::string& search_path, BaseFacts& facts) {
+    for (const auto& folder : split(search_path, ":")) {
+        const auto program = files.resolve(folder + "/python3").value_or("");
+        const auto version = Version::try_parse(split_once(program.name(), "python").second);
+        if (!version || version->release.size() != 2) continue;
+        facts.python = version->series();
+
+        const auto own_prefix = program.parent().parent();
+        const auto venv = ImagePath(folder).parent();
+        const bool is_in_venv = files.exists((venv / "pyvenv.cfg").str());
+        PythonPaths paths{program, site_packages_of(files, is_in_venv ? venv : own_prefix, facts.python)};
+        for (const auto& site : {own_prefix / "lib/python3/dist-packages",
+                                 own_prefix / ("lib/python" + facts.python) / "site-packages", paths.site_packages}) {
+            if (files.exists((site / "pip/__main__.py").str())) paths.pip = site / "pip";
+        }
+        note_folder(files, paths.site_packages / "nvidia", facts);
+        facts.python_paths = paths;
+        return;
+    }
+}
+
+// A place may hold a venv already.
+void note_place(const Filesystem& files, const ImagePath& place, BaseFacts& facts) {
+    note_folder(files, place / ("lib/python" + facts.python) / "site-packages/nvidia", facts);
+    note_folder(files, place / "bin", facts);
+    note_path(files, facts.real_path(place / "pyvenv.cfg"), facts);
+}
+
+// Any place may lie in one of these, such as /tmp, a home, or the link /lib.
+void note_special_folders(const Filesystem& files, BaseFacts& facts) {
+    for (const auto& [path, inode] : files.entries()) {
+        if (!path.parent().parent().is_root()) continue;
+        const auto* found = files.find(path.str());
+        if (found == nullptr || found->kind != Node::Kind::Folder) continue;
+        if (inode->kind == Node::Kind::Link || inode->mode != 0755 || inode->uid != 0 || inode->gid != 0)
+            note_folder(files, path, facts);
     }
 }
 
@@ -108,9 +146,8 @@ std::string keep_for_scan(const ArchiveReader::Entry& entry, ArchiveReader& read
 
 BaseFacts scan_base(const Filesystem& files, const ScanOptions& options) {
     const Loader loader(files, options.platform, options.library_path);
-    BaseFacts facts{.python = python_series(files, options.search_path),
-                    .ld_so_conf = files.content("etc/ld.so.conf"),
-                    .scan_version = scan_version};
+    BaseFacts facts{
+        .ld_so_conf = files.content("etc/ld.so.conf"), .places = options.places, .scan_version = scan_version};
     find_libraries(files, loader, options.platform, facts);
     facts.mend_libraries({"libc.so.6"}, options.platform);
     facts.libc = find_libc(files, options.platform, facts);
@@ -119,6 +156,9 @@ BaseFacts scan_base(const Filesystem& files, const ScanOptions& options) {
         note_folder(files, parent_of(entry), facts);
         note_path(files, facts.real_path(entry), facts);
     }
+    find_python(files, options.search_path, facts);
+    for (const auto& place : options.places) note_place(files, place, facts);
+    note_special_folders(files, facts);
     find_nvidia_files(files, loader, options, facts);
     return facts;
 }

@@ -6,14 +6,17 @@
 namespace cudalayer {
 
 // Changes whenever a scan would find other facts, so that kept ones are not used for a new image.
-constexpr int scan_version = 2;
+constexpr int scan_version = 3;
+// The first that found Python's paths.
+constexpr int python_scan_version = 3;
 
 struct ScanOptions {
     Platform platform;
-    std::string search_path;   // the base's PATH
-    std::string library_path;  // and its LD_LIBRARY_PATH
-    Strings cuda_libraries;    // globs on names
-    Strings bundled;           // globs on the paths of copies that do not count
+    std::string search_path;     // the base's PATH
+    std::string library_path;    // and its LD_LIBRARY_PATH
+    Strings cuda_libraries;      // globs on names
+    Strings bundled;             // globs on the paths of copies that do not count
+    std::set<ImagePath> places;  // further folders that the image will write into
 };
 
 // The Filesystem::Keep that scan_base needs.

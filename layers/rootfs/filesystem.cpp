@@ -15,8 +15,8 @@ void check_count(std::size_t entries) {
 
 }  // namespace
 
-Filesystem::Filesystem(Tree tree) {
-    for (auto& [path, node] : tree) add(path, std::make_shared<Inode>(Inode{std::move(node)}));
+Filesystem::Filesystem(const Tree& tree) {
+    for (const auto& [path, node] : tree) add(path, std::make_shared<Inode>(Inode{node}));
 }
 
 // They sort together: from the folder's name and a slash, up to its name and the character after the slash.

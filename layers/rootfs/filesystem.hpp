@@ -24,7 +24,7 @@ public:
     };
     using Entries = std::map<ImagePath, std::shared_ptr<const Inode>>;
 
-    explicit Filesystem(Tree tree = {});
+    explicit Filesystem(const Tree& tree = {});
 
     // Lays a layer on top, with its whiteouts applied.
     void apply(Readable& layer, const Keep& keep);

@@ -23,8 +23,8 @@ std::map<std::string, std::string> variables(const PythonTarget& target, std::st
             {"implementation_version", full_version},
             {"python_full_version", full_version},
             {"python_version", target.python},
-            {"extra", normalise_name(extra)},
-            {"extras", ""},
+            {"extra", target.extras.empty() ? normalise_name(extra) : join(target.extras, " ")},
+            {"extras", join(target.extras, " ")},
             {"dependency_groups", join(target.groups, " ")}};
 }
 
@@ -86,15 +86,19 @@ private:
             if (!take(")")) throw Error("a ')' is missing");
             return result;
         }
-        names_extra_ = names_groups_ = false;
+        names_extra_ = names_set_ = false;
         const auto left = value();
+        const bool extra_is_left = names_extra_;
         auto op = take_run("<>=!~");
         if (op.empty()) {
             op = take("not") ? "not in" : "in";
             if (!take("in")) throw Error("an operator is missing");
         }
         const auto right = value();
-        if (names_groups_) return contains(split(right, " "), normalise_name(left)) == (op == "in");
+        if (names_set_) return contains(split(right, " "), normalise_name(left)) == (op == "in");
+        // In the locks of uv and Poetry, `extra` stands for all the extras that are installed.
+        if (const auto installed = split(extra_is_left ? left : right, " "); names_extra_ && installed.size() > 1)
+            return contains(installed, normalise_name(extra_is_left ? right : left)) == (op == "==");
         return names_extra_ ? compare(normalise_name(left), op, normalise_name(right)) : compare(left, op, right);
     }
 
@@ -110,14 +114,14 @@ private:
         const auto found = values_.find(name);
         if (found == values_.end()) throw Error("unknown variable '{}'", name);
         names_extra_ = names_extra_ || name == "extra";
-        names_groups_ = name == "dependency_groups";
+        names_set_ = name == "dependency_groups" || name == "extras";
         return found->second;
     }
 
     std::string_view rest_;
     std::map<std::string, std::string> values_;
     bool names_extra_ = false;
-    bool names_groups_ = false;
+    bool names_set_ = false;
 };
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace cudalayer {
 struct PythonTarget {
     Platform platform;
     std::string python = "3.12";
-    Strings groups;  // the dependency groups of a pylock.toml that are installed, normalised
+    Strings groups;  // the dependency groups of a lock that are installed, normalised
+    Strings extras;  // and its extras
 };
 
 // Evaluates a PEP 508 marker while `extra` is being installed. An empty marker holds.

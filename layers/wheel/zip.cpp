@@ -148,25 +148,4 @@ std::string Zip::metadata() const {
     throw Error("not a wheel: it has no .dist-info/METADATA");
 }
 
-std::string write_zip(const std::map<std::string, std::string>& files) {
-    std::string body;
-    std::string directory;
-    const auto append = [](std::string& bytes, std::initializer_list<std::pair<std::uint64_t, std::size_t>> fields) {
-        for (const auto& [value, width] : fields) append_le(bytes, value, width);
-    };
-    for (const auto& [name, content] : files) {
-        // Version needed; flags, method and time; 1980-01-01; CRC; both sizes; name and extra lengths.
-        std::string shared;
-        append(shared, {{20, 2}, {0, 6}, {0x21, 2}, {crc_of(0, content), 4}, {content.size(), 4}, {content.size(), 4}});
-        append(shared, {{name.size(), 2}, {0, 2}});
-        directory.append(entry_magic).append("\x14\x03").append(shared);
-        append(directory, {{0, 6}, {0100644U << 16U, 4}, {body.size(), 4}});
-        directory += name;
-        body.append(local_magic).append(shared).append(name).append(content);
-    }
-    std::string end(end_magic);
-    append(end, {{0, 4}, {files.size(), 2}, {files.size(), 2}, {directory.size(), 4}, {body.size(), 4}, {0, 2}});
-    return body + directory + end;
-}
-
 }  // namespace cudalayer

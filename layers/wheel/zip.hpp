@@ -39,7 +39,4 @@ private:
     std::vector<ZipMember> members_;
 };
 
-// A zip of small files, stored, with fixed dates.
-std::string write_zip(const std::map<std::string, std::string>& files);
-
 }  // namespace cudalayer

@@ -36,6 +36,27 @@ void fit_base(PlatformPlan& plan, const ImageName& base) {
     with_context("the base " + base.str(), [&] { check_base(facts, plan.platform, glibc, plan.system_libraries); });
 }
 
+PythonTarget python_target(const Request& request, const Platform& platform, const PlannedBase& base) {
+    const auto own = base.facts ? base.facts->python : "";
+    if (!own.empty() && !request.python.empty() && own != request.python) {
+        throw Error("{} asks for Python {}, but the base {} has {}", request.source_of("python", "--python"),
+                    request.python, request.base.str(), own)
+            .hint("leave it out, or choose a base such as python:{}-slim", request.python)
+            .usage();
+    }
+    const auto& version = own.empty() ? request.python : own;
+    return version.empty() ? PythonTarget{platform} : PythonTarget{platform, version};
+}
+
+Site site_of(const ImagePlan& image, const PlatformPlan& plan) {
+    const auto& request = image.request;
+    auto site = plan.base.facts ? Site{.base = &*plan.base.facts} : Site{Site::Kind::Scratch};
+    site.python = {.version = python_target(request, plan.platform, plan.base).python,
+                   .venv = request.venv.value_or(default_venv),
+                   .is_activated = request.venv.has_value()};
+    return site;
+}
+
 Contents contents_of(const ImagePlan& image, const PlatformPlan& plan) {
     Contents contents{.cuda = plan.cuda, .platform = plan.platform, .with = image.with};
     for (const auto& layer : plan.layers)

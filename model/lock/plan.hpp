@@ -50,7 +50,7 @@ struct Findings {
 struct ImagePlan {
     std::string name;
     Request request;
-    std::string inputs;          // a hash of what the --for files ask for
+    StringMap inputs;            // by aspect, a hash of what the --for files ask for
     std::set<std::string> with;  // with what --for implies
     std::string default_tag;
     Strings tags;
@@ -63,6 +63,12 @@ struct ImagePlan {
 // Puts the base's loader cache right on the libraries that the layers need, and refuses a base on which they would not
 // load. A base whose facts are not known yet passes.
 void fit_base(PlatformPlan& plan, const ImageName& base);
+
+// The Python that markers and wheels are judged for: the base's, else that of --python, else the usual one.
+PythonTarget python_target(const Request& request, const Platform& platform, const PlannedBase& base);
+
+// Where an image's toolkit goes. It points into `plan`.
+Site site_of(const ImagePlan& image, const PlatformPlan& plan);
 
 // These need the facts of every wheel.
 Contents contents_of(const ImagePlan& image, const PlatformPlan& plan);

@@ -26,15 +26,24 @@ std::string Component::project_in(std::uint64_t generation) const {
 
 Catalogue::Catalogue(const Sourced& user_folder) : files_(user_folder) {
     const auto top = Table::parse(files_.label("components.toml"), files_.read("components.toml").value_or(""))
-                         .allow({"groups", "jcuda", "component"});
+                         .allow({"groups", "jcuda", "loaded_by", "component"});
     for (const auto& entry : top.tables("component")) components_.push_back(read_component(entry));
     for (const auto& name : top.table("groups").keys()) groups_[name] = top.table("groups").texts(name);
     for (const auto& release : top.table("jcuda").keys())
         jcuda_[Version::parse(release)] = Specifier::parse(top.table("jcuda").text(release));
+    for (const auto& generation : top.table("loaded_by").keys())
+        loaders_[Version::parse(generation).part(0)] = top.table("loaded_by").texts(generation);
     for (const auto& component : components_) {
         if (component.is_default) groups_["default"].push_back(component.name);
         if (component.generated_from.empty()) groups_["all"].push_back(component.name);
     }
+}
+
+std::uint64_t Catalogue::generation_loaded_by(const std::string& package) const {
+    for (const auto& [generation, globs] : loaders_) {
+        if (matches_any(package, globs)) return generation;
+    }
+    return 0;
 }
 
 const Component* Catalogue::find(const std::string& name) const {

@@ -37,6 +37,9 @@ public:
     // JCuda's releases, and the cuDNN of each.
     const std::map<Version, Specifier>& jcuda() const { return jcuda_; }
 
+    // The generation of CUDA that a Python package loads without requiring a wheel of it; 0 where none is known.
+    std::uint64_t generation_loaded_by(const std::string& package) const;
+
     // By name or alias; null where there is none.
     const Component* find(const std::string& name) const;
     // As find, but an unknown name is an error with the nearest ones.
@@ -62,6 +65,7 @@ private:
     std::vector<Component> components_;
     std::map<std::string, Strings> groups_;
     std::map<Version, Specifier> jcuda_;
+    std::map<std::uint64_t, Strings> loaders_;         // by generation, globs on packages
     mutable std::map<std::string, Toolkit> toolkits_;  // parsed when first asked for
 };
 

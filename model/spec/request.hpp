@@ -16,13 +16,22 @@ struct Request {
     bool deps = true;
     std::set<std::string> consumers;    // --for REQUIREMENT
     std::set<fs::path> consumer_files;  // --for FILE
+    std::set<std::string> extras;       // of a Python lock
+    std::set<std::string> groups;
+    std::set<std::string> skipped;  // globs on Python packages
+    bool allows_prereleases = false;
     std::set<std::string> with;
+    std::string python;  // "3.12", or empty
+    std::optional<ImagePath> venv;
     ImageName base;
     std::set<Platform> platforms;  // the host's where empty
     Compression compression;
     const Format* format = &oci_format;
     ConfigOverrides config;
     StringMap sources;  // by key, the variable or the place in a spec that gave a setting; none for an option
+
+    // The folders that the image gets on the user's word, so that the base is looked at there.
+    std::set<ImagePath> places() const { return {venv.value_or(default_venv)}; }
 
     std::string source_of(const std::string& key, const std::string& option) const {
         return sources.contains(key) ? sources.at(key) : option;

@@ -11,20 +11,6 @@ using Shape = Setting::Shape;
 using Scope = Setting::Scope;
 using Folder = const fs::path&;
 
-std::string last_of(const Strings& values) { return std::string(trim(values.empty() ? "" : values.back())); }
-
-bool is_on(const Strings& values) { return lower(last_of(values)) != "false"; }
-
-Strings one_if(bool condition, const std::string& value) { return condition ? Strings{value} : Strings(); }
-
-// Commas or spaces part the words; spaces around an '@' do not.
-Strings words_of(const Strings& values) {
-    const auto text = lower(join(values, ","));
-    auto tight = join(split(text, "@"), "@");
-    if (trim(text).ends_with('@')) tight += '@';
-    return split(tight, ", \t\r\n");
-}
-
 void read_components(ImageSpec& image, const Strings& values, Folder /*folder*/) {
     StringMap components;
     for (const auto& word : words_of(values)) {
@@ -57,7 +43,9 @@ void read_consumers(ImageSpec& image, const Strings& values, Folder folder) {
         const std::string value(trim(typed));
         if (contains(value, "://"))
             throw Error("--for takes no URL").hint("name a version, such as torch==2.8.0, or a local file").usage();
-        if (matches_any(lower(value), {"*/*", "*.txt", "*.in", "*.lock", "*.toml", "*.whl", "*.yml", "*.yaml"})) {
+        // ruamel.yaml is a package.
+        if (matches_any(lower(value), {"*/*", "*.txt", "*.in", "*.lock", "*.toml", "*.whl", "*.yml"}) ||
+            (lower(value).ends_with(".yaml") && fs::exists(folder / value))) {
             request.consumer_files.insert(full_path(folder / value));
         } else {
             const auto requirement = Requirement::parse(value);
@@ -275,6 +263,17 @@ std::vector<Setting> output_settings() {
 
 }  // namespace
 
+std::string last_of(const Strings& values) { return std::string(trim(values.empty() ? "" : values.back())); }
+bool is_on(const Strings& values) { return lower(last_of(values)) != "false"; }
+Strings one_if(bool condition, const std::string& value) { return condition ? Strings{value} : Strings(); }
+
+Strings words_of(const Strings& values) {
+    const auto text = lower(join(values, ","));
+    auto tight = join(split(text, "@"), "@");
+    if (trim(text).ends_with('@')) tight += '@';
+    return split(tight, ", \t\r\n");
+}
+
 void Setting::apply(ImageSpec& image, const Strings& values, const fs::path& folder, const std::string& source) const {
     for (const auto& value : values) {
         if (contains(value, '\0') || !is_utf8(value)) throw Error("a value holds a NUL or is not UTF-8").usage();
@@ -287,7 +286,7 @@ void Setting::apply(ImageSpec& image, const Strings& values, const fs::path& fol
 const std::vector<Setting>& all_settings() {
     static const auto all = [] {
         std::vector<Setting> settings;
-        for (const auto& group : {selection_settings(), image_settings(), output_settings()})
+        for (const auto& group : {selection_settings(), python_settings(), image_settings(), output_settings()})
             settings.insert(settings.end(), group.begin(), group.end());
         return settings;
     }();

@@ -35,6 +35,14 @@ struct Setting {
     void apply(ImageSpec& image, const Strings& values, const fs::path& folder, const std::string& source = "") const;
 };
 
+// For the rows of the table.
+std::string last_of(const Strings& values);
+bool is_on(const Strings& values);
+Strings one_if(bool condition, const std::string& value);
+// In lower case. Commas or spaces part the words; spaces around an '@' do not.
+Strings words_of(const Strings& values);
+std::vector<Setting> python_settings();
+
 // The one table of them.
 const std::vector<Setting>& all_settings();
 const Setting& find_setting(const std::string& key);

@@ -113,6 +113,20 @@ Table Table::table(const std::string& key) const {
     return Table(std::make_shared<State>(State{state_->file, state_->document, state_->table->get(key)->as_table()}));
 }
 
+std::vector<std::vector<Table>> Table::lists_of_tables(const std::string& key) const {
+    const auto value = (*state_->table)[key];
+    if (!value) return {};
+    if (!value.is_array()) wrong_type(key, "a list of lists of tables");
+    std::vector<std::vector<Table>> lists;
+    for (const auto& list : *value.as_array()) {
+        if (!list.is_array_of_tables()) wrong_type(key, "a list of lists of tables");
+        auto& tables = lists.emplace_back();
+        for (const auto& item : *list.as_array())
+            tables.push_back(Table(std::make_shared<State>(State{state_->file, state_->document, item.as_table()})));
+    }
+    return lists;
+}
+
 std::vector<Table> Table::tables(const std::string& key) const {
     const auto value = (*state_->table)[key];
     if (!value) return {};

@@ -25,6 +25,7 @@ public:
     Strings texts(const std::string& key) const;
     Table table(const std::string& key) const;
     std::vector<Table> tables(const std::string& key) const;
+    std::vector<std::vector<Table>> lists_of_tables(const std::string& key) const;
 
     // "FILE:LINE" of a key, or of this table where it lacks the key.
     std::string where(const std::string& key) const;

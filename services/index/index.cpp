@@ -6,7 +6,6 @@
 namespace cudalayer {
 namespace {
 
-constexpr std::uint64_t max_page_size = 64'000'000;
 constexpr std::uint64_t max_metadata_size = 16'000'000;
 
 // A wheel on a server, read by ranges.
@@ -36,85 +35,9 @@ bool is_metadata_of(const Link& link, const std::string& text) {
 
 }  // namespace
 
-const IndexSettings& Index::settings() {
-    const std::lock_guard lock(mutex_);
-    if (!settings_) settings_ = find_index_settings(named_url_);
-    return *settings_;
-}
-
-std::string Index::describe() {
-    if (settings().url.empty()) return "--find-links (no index is set; see --index-url)";
-    if (const auto& offline = client_.options().offline)
-        return "the cache or --find-links, and " + *offline + " is set";
-    return fmt::format("{} (from {})", http::Url::parse(settings().url).safe(), settings().source);
-}
-
 http::Request Index::request(const http::Url& url, http::Request wanted) {
-    wanted.url = url;
-    wanted.netrc = true;
-    wanted.tls.authorities = settings().authorities;
-    return wanted;
-}
-
-Error Index::refusal(const http::Response& response) {
-    auto error = Error("{} answered {}", response.url.safe(), response.status);
-    if (response.status != 401 && response.status != 403) return error;
-    return std::move(error).hint("the index's credentials go in its URL or in ~/.netrc; its URL came from {}",
-                                 settings().source);
-}
-
-Page Index::fetch_page(const std::string& project) {
-    if (settings().url.empty()) return {};
-    std::optional<http::Url> root;
-    try {
-        root = http::Url::parse(settings().url).as_folder();
-    } catch (const Error& error) {
-        throw Error("the index from {} is {}", settings().source, error.what())
-            .hint("a folder of wheels goes in --find-links")
-            .usage();
-    }
-    const auto note = project + "-" + Digest::of(root->safe()).brief() + ".lines";
-    if (client_.options().offline) return Page::from_cache(store_.load(Note::Pages, note).value_or(""));
-    auto reply = client_.fetch(
-        request(root->resolve(project + "/"),
-                {.headers = {fmt::format("Accept: {}, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.01",
-                                         json_page_type)},
-                 .compressed = true,
-                 .limit = max_page_size}));
-    // PyTorch's index answers 403 for a project that it lacks.
-    if (reply.status == 404 || reply.status == 403) {
-        const std::lock_guard lock(mutex_);
-        absent_[project] = reply.status;
-        return {};
-    }
-    if (!reply.ok()) throw refusal(reply);
-    auto page = with_context("the index from " + settings().source,
-                             [&] { return Page(std::exchange(reply, {}), client_.reporter()); });
-    store_.save(Note::Pages, note, page.without_urls());
-    return page;
-}
-
-const Page& Index::page(const std::string& project) {
-    {
-        const std::lock_guard lock(mutex_);
-        if (pages_.contains(project)) return pages_.at(project);
-    }
-    auto page = fetch_page(project);
-    const std::lock_guard lock(mutex_);
-    return pages_.emplace(project, std::move(page)).first->second;
-}
-
-void Index::each_local_wheel(const std::string& project, const Visit& visit) {
-    for (const auto& link : local_.wheels(project)) visit(link);
-}
-
-void Index::each_remote_wheel(const std::string& project, const Visit& visit) {
-    page(project).each_wheel(project, visit);
-}
-
-std::optional<long> Index::refusal_of(const std::string& project) {
-    const std::lock_guard lock(mutex_);
-    return absent_.contains(project) ? std::optional(absent_.at(project)) : std::nullopt;
+    own_places();
+    return index_request(url, authorities_, std::move(wanted));
 }
 
 Pin Index::pin(const Link& link) {
@@ -141,29 +64,29 @@ Pin Index::pin(const Link& link) {
 Remote Index::remote(const Link& link) {
     if (!link.page) throw Error("{} is not in {}", link.file, describe());
     return {[this, url = link.url()](http::Request wanted) { return client_.send(request(url, std::move(wanted))); },
-            [this](const http::Response& response) { return refusal(response); }};
+            [source = link.listed_by.source](const http::Response& reply) { return index_refusal(reply, source); }};
 }
 
 Link Index::link(const Pin& pin) {
-    if (const auto path = local_.find(pin)) return {.file = pin.file, .local = *path};
+    if (const auto path = local_path(pin)) return {.file = pin.file, .local = *path};
     return remote_link(pin);
 }
 
-Link Index::remote_link(const Pin& pin) {
-    const auto name = WheelName::parse(pin.file);
-    std::optional<Link> found;
-    page(name.project).each_wheel(name.project, [&](const Link& link) {
-        if (link.file == pin.file && !found) found = link;
-    });
-    if (found && found->sha256 && found->sha256 != pin.sha256) {
-        throw Error("{} has the wrong hash in {}: {} is pinned, but it lists {}", pin.file, describe(),
-                    pin.sha256.str(), found->sha256->str());
-    }
-    if (found) return *found;
-    auto error = Error("{} is not in {}", pin.file, describe());
-    if (const auto status = refusal_of(name.project))
-        error.set_hint("the index answered {} for the project; check its URL and credentials", *status);
-    throw std::move(error);
+// 0 where the server does not tell.
+std::uint64_t Index::remote_size(const Link& link) {
+    if (link.size != 0 || !link.page) return link.size;
+    const auto head = client_.fetch(request(link.url(), {.method = "HEAD"}));
+    return head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
+}
+
+std::uint64_t Index::size_of(const Pin& pin) {
+    const auto note = pin.sha256.hex() + ".size";
+    auto size = parse_number(store_.load(Note::Metadata, note).value_or("")).value_or(0);
+    if (size != 0) return size;
+    if (!is_here(pin)) size = remote_size(remote_link(pin));
+    if (size == 0) read_package([&] { return open(pin); }, [&](Package& wheel) { size = wheel.size(); });
+    store_.save(Note::Metadata, note, std::to_string(size));
+    return size;
 }
 
 void Index::locate(const Pin& pin) {
@@ -171,7 +94,7 @@ void Index::locate(const Pin& pin) {
 }
 
 std::unique_ptr<Package> Index::open(const Pin& pin) {
-    if (const auto path = local_.find(pin); path && !store_.has(pin.sha256))
+    if (const auto path = local_path(pin); path && !store_.has(pin.sha256))
         return std::make_unique<Package>(pin, std::make_shared<File>(*path));
     return store_.open(pin, [this, pin] { return remote(remote_link(pin)); });
 }
@@ -189,11 +112,7 @@ std::optional<std::string> Index::metadata_file(const Link& link) {
 // The zip's CRC checks it.
 std::optional<std::string> Index::metadata_by_ranges(const Link& link) {
     if (!link.page || (link.sha256 && store_.has(*link.sha256))) return std::nullopt;
-    auto size = link.size;
-    if (size == 0) {
-        const auto head = client_.fetch(request(link.url(), {.method = "HEAD"}));
-        size = head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
-    }
+    const auto size = remote_size(link);
     try {
         const auto get = [&](http::Request wanted) { return client_.fetch(request(link.url(), std::move(wanted))); };
         RangedFile file({get}, size);
@@ -211,7 +130,7 @@ std::string Index::metadata(const Link& link) {
         File file(link.local);
         return with_context(link.file, [&] { return Zip(file).metadata(); });
     }
-    const auto note = (link.sha256 ? link.sha256->hex() : Digest::of(settings().url + link.file).hex()) + ".txt";
+    const auto note = (link.sha256 ? link.sha256->hex() : Digest::of(link.listed_by.value + link.file).hex()) + ".txt";
     if (auto kept = store_.load(Note::Metadata, note)) return *kept;
     if (auto kept = client_.options().offline ? store_.load(Note::Pages, note) : std::nullopt) return *kept;
 

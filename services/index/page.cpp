@@ -4,6 +4,7 @@
 
 #include "layers/base/json.hpp"
 #include "layers/base/task.hpp"
+#include "layers/wheel/requirement.hpp"
 
 namespace cudalayer {
 namespace {
@@ -207,15 +208,38 @@ Page Page::from_cache(std::string lines) {
     return page;
 }
 
+void Page::each_source(const std::string& project, const std::function<void(const Link&)>& visit) const {
+    for (std::string_view rest = lines_; !rest.empty();) {
+        auto listing = listing_of(take_until(rest, '\n'));
+        const auto stem = split_once(split_once(listing.file, ".tar.").first, ".zip").first;
+        const auto dash = stem.rfind('-');
+        const auto version = Version::try_parse(stem.substr(dash + 1));
+        if (stem == listing.file || !version || normalise_name(stem.substr(0, dash)) != project) continue;
+        visit({.file = std::move(listing.file),
+               .name = {project, *version},
+               .requires_python = std::move(listing.requires_python),
+               .yanked = std::move(listing.yanked)});
+    }
+}
+
 void Page::each_wheel(const std::string& project, const std::function<void(const Link&)>& visit) const {
     for (std::string_view rest = lines_; !rest.empty();) {
         check_cancelled();
         auto listing = listing_of(take_until(rest, '\n'));
         auto name = WheelName::try_parse(listing.file);
         if (!name || name->project != project) continue;
-        visit({std::move(listing.file), std::move(*name), optional_digest(listing.sha256), listing.size,
-               std::move(listing.requires_python), std::move(listing.yanked), listing.metadata_sha256.has_value(),
-               optional_digest(listing.metadata_sha256.value_or("")), base_, std::move(listing.href)});
+        visit({std::move(listing.file),
+               std::move(*name),
+               optional_digest(listing.sha256),
+               listing.size,
+               std::move(listing.requires_python),
+               std::move(listing.yanked),
+               listing.metadata_sha256.has_value(),
+               optional_digest(listing.metadata_sha256.value_or("")),
+               base_,
+               std::move(listing.href),
+               {},
+               site_});
     }
 }
 

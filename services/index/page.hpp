@@ -20,6 +20,7 @@ struct Link {
     std::shared_ptr<const http::Url> page;  // what `href` is relative to; null where no server offers it
     std::string href;
     fs::path local;
+    Sourced listed_by;  // the site's URL with no login, and the setting that named it
 
     http::Url url() const { return page->resolve(href); }
 };
@@ -35,11 +36,16 @@ public:
     // For the cache: without the URLs, which may be signed.
     std::string without_urls() const;
     static Page from_cache(std::string lines);
+    // What its links say that they are listed by.
+    void name_site(Sourced site) { site_ = std::move(site); }
 
     void each_wheel(const std::string& project, const std::function<void(const Link&)>& visit) const;
+    // Source archives. Of a link's name, only the project and the version are set.
+    void each_source(const std::string& project, const std::function<void(const Link&)>& visit) const;
 
 private:
     std::string lines_;
+    Sourced site_;
     std::shared_ptr<const http::Url> base_;
 };
 

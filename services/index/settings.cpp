@@ -35,18 +35,19 @@ std::map<std::string, Sourced> pip_config() {
     for (const auto& file : pip_config_files()) {
         if (!is_readable_file(file)) continue;
         std::string section;
-        Sourced* open = nullptr;  // a key whose value stands on the next line
+        Sourced* open = nullptr;  // the last key, whose value may go on in the next lines
         for (const auto& line : split(read_text(file, 1'000'000), "\n")) {
             if (line[0] == '#' || line[0] == ';') continue;
             const auto end = line.find_first_of("=:");
             if (line[0] == '[') {
                 section = lower(trim(split_once(line.substr(1), "]").first));
+                open = nullptr;
             } else if (open != nullptr && (end == std::string::npos || line.compare(end, 3, "://") == 0)) {
-                std::exchange(open, nullptr)->value = line;
+                open->value += (open->value.empty() ? "" : "\n") + line;
             } else if (end != std::string::npos) {
                 auto& setting = settings[section + "." + replace_all(lower(trim(line.substr(0, end))), "_", "-")];
                 setting = {std::string(trim(line.substr(end + 1))), file.string()};
-                open = setting.value.empty() ? &setting : nullptr;
+                open = &setting;
             }
         }
     }
@@ -59,20 +60,29 @@ Sourced first_set(const std::vector<Sourced>& settings) {
     return found != settings.end() ? *found : Sourced();
 }
 
+// uv allows NAME=URL.
+Sourced without_name(const Sourced& index) {
+    const auto [name, url] = split_once(index.value, "=");
+    return is_word(name, "-_.") && !url.empty() ? Sourced{url, index.source} : index;
+}
+
 }  // namespace
 
-IndexSettings find_index_settings(const Sourced& named) {
+IndexSettings find_index_settings(const IndexSettings& named) {
     auto config = pip_config();
-    const auto index = first_set({named,
+    const auto index = first_set({named.main,
                                   variable("UV_DEFAULT_INDEX"),
                                   variable("UV_INDEX_URL"),
                                   variable("PIP_INDEX_URL"),
                                   config["install.index-url"],
                                   config["global.index-url"],
                                   {build_info::default_index_url, "the built-in default"}});
-    // uv allows NAME=URL.
-    const auto [name, url] = split_once(index.value, "=");
-    IndexSettings settings{is_word(name, "-_.") && !url.empty() ? url : index.value, index.source};
+    IndexSettings settings{without_name(index), named.extra};
+
+    const auto extra = first_set({variable("UV_INDEX"), variable("UV_EXTRA_INDEX_URL"), variable("PIP_EXTRA_INDEX_URL"),
+                                  config["install.extra-index-url"], config["global.extra-index-url"]});
+    for (const auto& url : named.extra.empty() ? split(extra.value, " \t\n") : Strings())
+        settings.extra.push_back(without_name({url, extra.source}));
     const auto bundle = first_set({variable("PIP_CERT"), config["install.cert"], config["global.cert"],
                                    variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE")});
     if (!bundle.value.empty() && !fs::is_directory(bundle.value)) settings.authorities.push_back(bundle);

@@ -6,12 +6,12 @@
 namespace cudalayer {
 
 struct IndexSettings {
-    std::string url;                   // empty where nothing names one
-    std::string source;                // where it was found, for messages
+    Sourced main;  // empty where nothing names one
+    std::vector<Sourced> extra;
     std::vector<Sourced> authorities;  // PEM files
 };
 
-// The index that the user's pip or uv would ask, unless `named` is given. docs/network.md has the order.
-IndexSettings find_index_settings(const Sourced& named);
+// The indexes that the user's pip or uv would ask, where `named` gives none. docs/network.md has the order.
+IndexSettings find_index_settings(const IndexSettings& named);
 
 }  // namespace cudalayer

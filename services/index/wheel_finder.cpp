@@ -6,7 +6,7 @@ namespace cudalayer {
 namespace {
 
 bool runs_on(const Link& link, const PythonTarget& target) {
-    if (!link.name.suits(target)) return false;
+    if (link.file.ends_with(".whl") && !link.name.suits(target)) return false;
     try {
         return Specifier::parse(link.requires_python).allows(Version::parse(target.python + ".99"));
     } catch (const Error&) {
@@ -23,11 +23,15 @@ void consider(const Link& link, const WheelQuery& query, std::optional<Link>& be
     const auto any = [&](auto test) { return std::any_of(query.specifiers.begin(), query.specifiers.end(), test); };
     const auto& version = link.name.version;
     if (any([&](const Specifier& each) { return !each.allows(version); }) || contains(query.rejected, version)) return;
-    if (link.yanked && !is_exact(query)) return;
-    if (version.is_prerelease() && !any(std::mem_fn(&Specifier::names_prerelease))) return;
-    if (!runs_on(link, query.target)) return;
-    if (!best || version > best->name.version ||
-        (version == best->name.version && is_preferred(link.file, best->file, query.target.platform))) {
+    if ((link.yanked && !is_exact(query)) || !runs_on(link, query.target)) return;
+
+    const bool welcomes_prereleases = query.allows_prereleases || any(std::mem_fn(&Specifier::names_prerelease));
+    const auto rank = [&](const Version& each) {
+        return std::pair(welcomes_prereleases || !each.is_prerelease(), each);
+    };
+    if (!best || rank(version) > rank(best->name.version) ||
+        (version == best->name.version && link.file.ends_with(".whl") &&
+         is_preferred(link.file, best->file, query.target.platform))) {
         best = link;
     }
 }
@@ -54,15 +58,24 @@ bool is_preferred(const std::string& file, const std::string& other, const Platf
 
 void WheelFinder::each_wheel(const std::string& project, const Visit& visit) {
     each_local_wheel(project, visit);
-    each_remote_wheel(project, visit);
+    each_page(project, [&](const Page& page) { page.each_wheel(project, visit); });
 }
 
 std::optional<Link> WheelFinder::best(const WheelQuery& query) {
     std::optional<Link> best;
     const auto visit = [&](const Link& link) { consider(link, query, best); };
     each_local_wheel(query.project, visit);
-    if (!best || !is_exact(query)) each_remote_wheel(query.project, visit);
+    if (!best || !is_exact(query))
+        each_page(query.project, [&](const Page& page) { page.each_wheel(query.project, visit); });
     return best;
+}
+
+std::optional<Version> WheelFinder::best_source(const WheelQuery& query) {
+    std::optional<Link> best;
+    each_page(query.project, [&](const Page& page) {
+        page.each_source(query.project, [&](const Link& link) { consider(link, query, best); });
+    });
+    return best ? std::optional(best->name.version) : std::nullopt;
 }
 
 Error WheelFinder::missing(const WheelQuery& query) {

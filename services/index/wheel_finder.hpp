@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/base/pin.hpp"
+#include "model/python/python_files.hpp"
 #include "services/index/page.hpp"
 
 namespace cudalayer {
@@ -11,6 +12,7 @@ struct WheelQuery {
     PythonTarget target;
     std::vector<Specifier> specifiers;
     std::vector<Version> rejected;
+    bool allows_prereleases = false;
 };
 
 // What resolving needs of an index. Any thread may use it.
@@ -20,23 +22,29 @@ public:
     virtual ~WheelFinder() = default;
 
     // The newest version that will do. Of its files, the latest build, then the oldest glibc, then the first by name.
-    // A yanked file or a pre-release is taken only where it is asked for.
+    // A yanked file is taken only where it is asked for, and a pre-release there or where nothing else will do.
     std::optional<Link> best(const WheelQuery& query);
+    // The newest version with a source archive, by the same rules.
+    std::optional<Version> best_source(const WheelQuery& query);
     // Says that best() found nothing, with the nearest versions that there are.
     Error missing(const WheelQuery& query);
     void each_wheel(const std::string& project, const Visit& visit);
 
+    // These two are not for threads. From now on, versions are chosen as pip would under these lines of a file.
+    virtual void follow(const IndexLines& lines) = 0;
+    // Where a Python lock says that a file is, for when no index has it.
+    virtual void offer(const LockedFile& file) = 0;
+
+    virtual std::uint64_t size_of(const Pin& pin) = 0;
     virtual Pin pin(const Link& link) = 0;
     // Throws where the file is nowhere, or is listed with another hash.
     virtual Link link(const Pin& pin) = 0;
     virtual std::string metadata(const Link& link) = 0;
-    // True where the user chose the index for this run.
-    virtual bool is_named() const = 0;
     virtual bool is_offline() const = 0;
 
 protected:
     virtual void each_local_wheel(const std::string& project, const Visit& visit) = 0;
-    virtual void each_remote_wheel(const std::string& project, const Visit& visit) = 0;
+    virtual void each_page(const std::string& project, const std::function<void(const Page&)>& visit) = 0;
     // Where it looks, for messages.
     virtual std::string describe() = 0;
     // The status by which a server said that it lacks the project, if one did.

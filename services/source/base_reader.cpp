@@ -5,7 +5,11 @@
 namespace cudalayer {
 namespace {
 
-Digest key_of(const LibraryRules& rules) { return Digest::of(join(rules.cuda) + "\n" + join(rules.bundled)); }
+Digest key_of(const LibraryRules& rules, const std::set<ImagePath>& places) {
+    auto text = join(rules.cuda) + "\n" + join(rules.bundled);
+    for (const auto& place : places) text += "\n" + place.str();
+    return Digest::of(text);
+}
 
 }  // namespace
 
@@ -16,12 +20,13 @@ Digest BaseReader::pin(const ImageName& name, const Platform& platform) {
     return image.digest;
 }
 
-std::optional<BaseFacts> BaseReader::known_facts(const Digest& manifest) const {
-    return book_.base_facts(manifest, key_of(LibraryRules(catalogue_)));
+std::optional<BaseFacts> BaseReader::known_facts(const Digest& manifest, const std::set<ImagePath>& places) const {
+    const auto facts = book_.base_facts(manifest, key_of(LibraryRules(catalogue_), places));
+    return facts && facts->places == places ? facts : std::nullopt;
 }
 
-BaseFacts BaseReader::facts(const ImageName& name, const Digest& manifest) {
-    if (auto known = known_facts(manifest)) return *known;
+BaseFacts BaseReader::facts(const ImageName& name, const Digest& manifest, const std::set<ImagePath>& places) {
+    if (auto known = known_facts(manifest, places)) return *known;
     const LibraryRules rules(catalogue_);
     auto facts = with_context("the base " + name.str(), [&] {
         auto& source = images_.open(name);
@@ -32,10 +37,11 @@ BaseFacts BaseReader::facts(const ImageName& name, const Digest& manifest) {
             }};
         const auto& config = image.summary;
         const auto path = config.variable("PATH").empty() ? default_search_path : config.variable("PATH");
-        return scan_base(apply_layers(source, image, walk, reporter_),
-                         {config.platform, path, config.variable("LD_LIBRARY_PATH"), rules.cuda, rules.bundled});
+        return scan_base(
+            apply_layers(source, image, walk, reporter_),
+            {config.platform, path, config.variable("LD_LIBRARY_PATH"), rules.cuda, rules.bundled, places});
     });
-    book_.remember(manifest, key_of(rules), facts);
+    book_.remember(manifest, key_of(rules, places), facts);
     return facts;
 }
 

@@ -15,8 +15,9 @@ public:
     // The digest of its manifest for a platform.
     Digest pin(const ImageName& name, const Platform& platform);
     // Nothing where its layers would have to be read.
-    std::optional<BaseFacts> known_facts(const Digest& manifest) const;
-    BaseFacts facts(const ImageName& name, const Digest& manifest);
+    std::optional<BaseFacts> known_facts(const Digest& manifest, const std::set<ImagePath>& places) const;
+    // `places` are the folders that the image will write into, beyond the usual ones.
+    BaseFacts facts(const ImageName& name, const Digest& manifest, const std::set<ImagePath>& places);
 
 private:
     ImageOpener& images_;

@@ -31,7 +31,7 @@ void add_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& i
                 Layers& layers) {
     const auto& format = *image.request.format;
     const auto contents = contents_of(image, plan);
-    const auto site = plan.base.facts ? Site{.base = &*plan.base.facts} : Site{Site::Kind::Scratch};
+    const auto site = site_of(image, plan);
     StringSink packed;
     const auto record = pack_tree(config_layer(contents, known_parts(image, plan), site), packed);
     layers.push_back(generated_layer({.platform = plan.platform,

@@ -141,6 +141,20 @@ Fingerprints Folder::stage_shared_files(const ImagePlan& plan) const {
     return files;
 }
 
+// Their links would name the wrong versions once the folder changes, so they change with it.
+std::vector<Venv> Folder::linked_venvs(Reporter& reporter) const {
+    std::vector<Venv> venvs;
+    for (const auto& folder : before_ ? before_->venvs : std::set<std::string>()) {
+        try {
+            if (fs::exists(folder)) venvs.emplace_back(folder);
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::Usage) throw;
+            reporter.warning(fmt::format("{}, so its links into this folder are no longer kept right", error.what()));
+        }
+    }
+    return venvs;
+}
+
 void Folder::commit(const Receipt& after, const Fingerprints& staged, Reporter& reporter) {
     const auto wanted = after.all_files();
     std::set<ImagePath> leaving;
@@ -165,6 +179,12 @@ std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
     if (kept_) {
         check_nothing_is_dropped(*kept_, plan);
         plan.with.insert(kept_->with.begin(), kept_->with.end());
+    }
+    if (inputs.venv || (before_ && !before_->venvs.empty())) {
+        if (plan.platforms[0].platform.is_windows()) throw Error("a folder for Windows cannot serve a venv").usage();
+        plan.with.insert("python");
+    } else if (plan.with.contains("python")) {
+        inputs.reporter.notice("pip and uv will use this folder only in a venv that --venv names");
     }
     // Another toolkit's folder shows before any download.
     if (!before_) {
@@ -202,7 +222,14 @@ std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
     }
     after.shared_files = stage_shared_files(plan);
     staged.insert(after.shared_files.begin(), after.shared_files.end());
+    const auto venvs = linked_venvs(inputs.reporter);
+    for (const auto& venv : venvs) after.venvs.insert(venv.folder().string());
+    if (inputs.venv) after.venvs.insert(inputs.venv->folder().string());
     commit(after, staged, inputs.reporter);
+
+    const auto parts = known_parts(plan, plan.platforms[0]);
+    for (const auto& venv : venvs) venv.link(parts, prefix_, Venv::Scope::Linked, inputs.reporter);
+    if (inputs.venv) inputs.venv->link(parts, prefix_, Venv::Scope::All, inputs.reporter);
     return unchanged;
 }
 

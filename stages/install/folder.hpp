@@ -5,6 +5,7 @@
 #include "services/store/record_book.hpp"
 #include "stages/install/receipt.hpp"
 #include "stages/install/transaction.hpp"
+#include "stages/install/venv.hpp"
 
 namespace cudalayer {
 
@@ -19,6 +20,7 @@ public:
         RecordBook& book;
         std::size_t jobs;
         Reporter& reporter;
+        std::optional<Venv> venv;  // to be linked to the folder
     };
 
     // With `exact`, what it holds now need not stay.
@@ -36,6 +38,7 @@ private:
     bool is_in_place(const PlannedLayer& layer, Reporter& reporter) const;
     Receipt::Component unpack(const PlannedLayer& layer, const Inputs& inputs) const;
     Fingerprints stage_shared_files(const ImagePlan& plan) const;
+    std::vector<Venv> linked_venvs(Reporter& reporter) const;
     void commit(const Receipt& after, const Fingerprints& staged, Reporter& reporter);
     void check_way_is_free(const ImagePath& path, const std::set<ImagePath>& leaving) const;
 

@@ -21,7 +21,8 @@ struct Receipt {
         Fingerprints files;
     };
     std::map<std::string, Component> components;
-    Fingerprints shared_files;  // the toolkit's own, and those of the integrations
+    Fingerprints shared_files;    // the toolkit's own, and those of the integrations
+    std::set<std::string> venvs;  // that have links into the folder
 
     // Takes every format that was ever released. Nothing for a folder that has none.
     static std::optional<Receipt> read(const fs::path& prefix);

@@ -10,6 +10,20 @@ bool is_for(const Catalogue& catalogue, const Demand& demand, const Toolkit& too
     return project && project->component->project_in(toolkit.generation()) == demand.requirement.name;
 }
 
+std::string skip_hint(const Catalogue& catalogue, const Demand* first, const Demand& second) {
+    std::set<std::string> options;
+    for (const auto* demand : {first, &second}) {
+        if (demand == nullptr) continue;
+        const auto generation = catalogue.project(demand->requirement.name).value().generation;
+        if (!demand->brought_by.empty()) {
+            options.insert("--skip " + demand->brought_by);
+        } else if (demand->from_file && generation != 0) {
+            options.insert(fmt::format("--skip 'nvidia-*-cu{}'", generation));
+        }
+    }
+    return options.empty() ? "" : fmt::format(", or leave one to the installer with {}", join(options, " or "));
+}
+
 // The first asker whose list of hashes lacks this file's.
 const Demand* asker_without_hash(const Wish& wish, const Digest& sha256) {
     for (const auto& demand : wish.demands) {
@@ -92,8 +106,10 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
         toolkits.clear();
         for (const auto& series : catalogue.series()) toolkits.push_back(&catalogue.toolkit(series.str()));
     }
+    const Demand* decider = nullptr;
     for (const auto& [name, wish] : needs.wishes) {
         for (const auto& demand : wish.demands) {
+            if (demand.only_constrains) continue;
             std::erase_if(toolkits, [&](const Toolkit* toolkit) { return !is_for(catalogue, demand, *toolkit); });
             if (toolkits.empty() && decided.empty()) {
                 throw Error("{}, and no toolkit of that generation is known", demand.str())
@@ -102,11 +118,18 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
             }
             if (toolkits.empty()) {
                 throw Error("two generations of CUDA cannot share an image: {}, but {}", decided, demand.str())
-                    .hint("they use the same file names; choose releases for one generation")
+                    .hint("they use the same file names; choose releases for one generation{}",
+                          skip_hint(catalogue, decider, demand))
                     .usage();
             }
-            if (decided.empty()) decided = demand.str();
+            if (!decided.empty()) continue;
+            decided = demand.str();
+            decider = &demand;
         }
+    }
+    if (decided.empty() && !needs.loaders.empty()) {
+        const auto loaded = catalogue.generation(needs.loaders.begin()->second);
+        if (!loaded.empty()) toolkits = loaded;
     }
     const auto score = [&](const Toolkit* toolkit) {
         // cuDNN and its like say little about the toolkit, and the runtime nearly all.

@@ -3,43 +3,27 @@
 #include <fmt/chrono.h>
 
 #include "layers/os/system.hpp"
+#include "layers/rootfs/base_scan.hpp"
 #include "model/spec/settings.hpp"
+#include "stages/resolve/python_inputs.hpp"
 #include "stages/resolve/selection.hpp"
 
 namespace cudalayer {
 namespace {
 
-PythonTarget target_of(const Platform& platform, const PlannedBase& base) {
-    return base.facts && !base.facts->python.empty() ? PythonTarget{platform, base.facts->python}
-                                                     : PythonTarget{platform};
-}
-
-Strings python_consumers(const Catalogue& catalogue, const Request& request) {
-    Strings consumers(request.consumers.begin(), request.consumers.end());
-    std::erase_if(consumers, [&](const std::string& consumer) { return is_jcuda(catalogue, consumer); });
-    return consumers;
-}
-
 ConsumerNeeds consumer_needs(const ResolveInputs& inputs, const Request& request, const PythonTarget& target) {
-    const auto consumers = python_consumers(inputs.catalogue, request);
-    auto needs = consumers.size() < request.consumers.size() ? jcuda_needs(inputs.catalogue, request) : ConsumerNeeds();
-    if (consumers.empty() && request.consumer_files.empty()) return needs;
-    std::vector<Demand> roots;
-    for (const auto& consumer : consumers) {
-        const auto requirement = Requirement::parse(consumer);
-        if (marker_holds(requirement.marker, target)) roots.push_back({requirement, request.source_of("for", "--for")});
+    const auto names_jcuda = [&](const std::string& consumer) { return is_jcuda(inputs.catalogue, consumer); };
+    auto needs = std::any_of(request.consumers.begin(), request.consumers.end(), names_jcuda)
+                     ? jcuda_needs(inputs.catalogue, request)
+                     : ConsumerNeeds();
+    if (!is_for_python(inputs.catalogue, request)) {
+        if (!request.extras.empty() || !request.groups.empty() || !request.skipped.empty())
+            throw Error("--extra, --group and --skip choose among Python packages, and --for names none").usage();
+        inputs.wheels.follow({});
+        return needs;
     }
-    for (const auto& file : request.consumer_files) {
-        const auto [demands, unread] = read_python_file(file, target);
-        if (!unread.empty())
-            inputs.reporter.warning("these lines name no wheel, so what they need was not read: " + join(unread));
-        if (demands.empty())
-            throw Error("{} asks for no CUDA wheel on {} with Python {}", file.filename().string(),
-                        target.platform.str(), target.python)
-                .usage();
-        roots.insert(roots.end(), demands.begin(), demands.end());
-    }
-    auto python = python_needs(inputs, roots, target, request.cuda);
+
+    auto python = python_needs(inputs, request, target);
     for (const auto& [name, wish] : needs.wishes) {
         auto& both = python.wishes.emplace(name, Wish{wish.reason, wish.required}).first->second;
         both.demands.insert(both.demands.end(), wish.demands.begin(), wish.demands.end());
@@ -48,8 +32,9 @@ ConsumerNeeds consumer_needs(const ResolveInputs& inputs, const Request& request
     return python;
 }
 
-PlannedBase resolve_base(const ResolveInputs& inputs, const ImageName& name, const Platform& platform,
+PlannedBase resolve_base(const ResolveInputs& inputs, const Request& request, const Platform& platform,
                          bool must_be_read) {
+    const auto& name = request.base;
     PlannedBase base;
     if (name.kind == ImageName::Kind::Minimal) {
         const auto spec = inputs.catalogue.minimal(platform);
@@ -59,7 +44,8 @@ PlannedBase resolve_base(const ResolveInputs& inputs, const ImageName& name, con
     if (name.is_built_in()) return base;
     const auto manifest = inputs.bases.pin(name, platform);
     base.manifest = manifest;
-    base.facts = must_be_read ? inputs.bases.facts(name, manifest) : inputs.bases.known_facts(manifest);
+    const auto places = request.places();
+    base.facts = must_be_read ? inputs.bases.facts(name, manifest, places) : inputs.bases.known_facts(manifest, places);
     return base;
 }
 
@@ -132,11 +118,11 @@ std::string default_tag(const Catalogue& catalogue, const ImagePlan& image) {
 
 void add_platform(const ResolveInputs& inputs, ImagePlan& image, const Platform& platform, const PlannedBase& base,
                   const Contents* installed) {
-    const auto target = target_of(platform, base);
+    const auto target = python_target(image.request, platform, base);
     const auto needs = consumer_needs(inputs, image.request, target);
     auto& plan = image.platforms.emplace_back(select_layers(inputs, image.request, needs, target, installed));
     plan.base = base;
-    if (needs.python) image.with.insert("python");
+    if (needs.python || image.request.venv) image.with.insert("python");
 }
 
 }  // namespace
@@ -158,15 +144,15 @@ ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purp
             .usage();
     });
     const auto created = source_date();
-    const bool python = !python_consumers(inputs.catalogue, request).empty() || !request.consumer_files.empty();
+    const bool python = is_for_python(inputs.catalogue, request) || !request.python.empty();
     ImagePlan image{.name = spec.name, .request = request, .with = request.with, .tags = spec.outputs.tags};
     for (const auto& platform : platforms) {
         // The base's Python decides markers. Otherwise the base can wait until the components are known to be good.
-        add_platform(inputs, image, platform,
-                     python ? resolve_base(inputs, request.base, platform, true) : PlannedBase(), nullptr);
+        add_platform(inputs, image, platform, python ? resolve_base(inputs, request, platform, true) : PlannedBase(),
+                     nullptr);
     }
     for (auto& plan : image.platforms) {
-        if (!python) plan.base = resolve_base(inputs, request.base, plan.platform, purpose == Purpose::Build);
+        if (!python) plan.base = resolve_base(inputs, request, plan.platform, purpose == Purpose::Build);
         if (!created.empty()) plan.created = created;
         fit_base(plan, request.base);
     }
@@ -197,24 +183,21 @@ ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Con
         }
         inputs.reporter.notice(fmt::format("every component moves from CUDA {} to {}", installed->cuda.series(), now));
     }
-    if (platform.is_windows() && image.with.erase("python") > 0)
-        inputs.reporter.notice("a Windows folder gets no Python glue, which is made of links");
     return image;
 }
 
-std::string hash_of_inputs(const Request& request, const std::vector<PlatformPlan>& platforms) {
-    std::set<std::string> lines;
-    for (const auto& file : request.consumer_files) {
-        for (const auto& plan : platforms) {
-            for (const auto& demand : read_python_file(file, target_of(plan.platform, plan.base)).demands) {
-                const auto line =
-                    fmt::format("{} {} {}", plan.platform.str(), demand.requirement.str(), demand.only_constrains);
-                lines.insert(line);
-                for (const auto& pin : demand.files) lines.insert(line + pin.sha256.hex());
-            }
-        }
+ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked) {
+    const auto& request = locked.request;
+    const auto is_here = [](const fs::path& file) { return fs::exists(file); };
+    for (auto& plan : locked.platforms) {
+        auto& base = plan.base;
+        if (base.manifest && base.facts->scan_version < python_scan_version && locked.with.contains("python"))
+            base.facts->take_python_from(inputs.bases.facts(request.base, *base.manifest, request.places()));
+        if (std::all_of(request.consumer_files.begin(), request.consumer_files.end(), is_here))
+            inputs.wheels.follow(
+                read_python_inputs(inputs.catalogue, request, python_target(request, plan.platform, base)).indexes);
     }
-    return lines.empty() ? "" : Digest::of(join(lines, "\n")).str();
+    return locked;
 }
 
 }  // namespace cudalayer

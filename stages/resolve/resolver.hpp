@@ -15,7 +15,8 @@ ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purp
 // The same for a folder, which may be for Windows and may hold components already.
 ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Contents* installed);
 
-// A hash of what the --for files ask for, however they are spelled; empty where there are none.
-std::string hash_of_inputs(const Request& request, const std::vector<PlatformPlan>& platforms);
+// A lock's plan, ready to be built: with the facts of its base that an older release did not look for, and with the
+// places that its Python files name made known to the index.
+ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked);
 
 }  // namespace cudalayer

@@ -39,6 +39,13 @@ public:
             throw Error("the versions of {} conflict: {}", component.name, wish.askers()).usage();
     }
 
+    // It holds for a component however that comes to be wanted.
+    void constrain(const Demand& constraint) {
+        const auto* component = catalogue_.project(constraint.requirement.name).value().component;
+        if (component->project_in(toolkit_.generation()) == constraint.requirement.name)
+            wishes_[component->name].demands.push_back(constraint);
+    }
+
     void keep(const Contents& installed) {
         for (const auto& component : installed.components) {
             if (catalogue_.find(component.name) == nullptr || !want(component.name, "installed before")) continue;
@@ -214,6 +221,12 @@ PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, 
     Selection selection(inputs, toolkit, target, needs.wishes, request.compression);
     for (const auto& [name, version] : request.components)
         selection.add_named(name, version, request.source_of("components", "--components"));
+    for (const auto& constraint : needs.constraints) selection.constrain(constraint);
+    for (const auto& [package, generation] : needs.loaders) {
+        if (generation == toolkit.generation()) continue;
+        inputs.reporter.warning(
+            fmt::format("{} loads CUDA {}, and will not find it beside CUDA {}", package, generation, toolkit.name()));
+    }
     if (request.components.empty() && needs.wishes.empty()) selection.add_named("default", "", "");
     if (installed != nullptr) selection.keep(*installed);
     selection.pin_all(request.deps, needs.python);

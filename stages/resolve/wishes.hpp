@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/spec/python_files.hpp"
+#include "model/python/python_files.hpp"
 #include "model/spec/request.hpp"
 #include "stages/resolve/inputs.hpp"
 
@@ -25,14 +25,18 @@ struct ConsumerNeeds {
     std::optional<Version> release;    // of the toolkit, where the consumer names it
     const Toolkit* toolkit = nullptr;  // where the consumer decides it
     bool python = false;
+    std::vector<Demand> constraints;  // on NVIDIA's projects that no package asks for
+    // The Python packages that load CUDA and require none, each with its generation.
+    std::map<std::string, std::uint64_t> loaders;
 };
 
 // True for a --for that names one of JCuda's Maven artifacts.
 bool is_jcuda(const Catalogue& catalogue, const std::string& consumer);
 ConsumerNeeds jcuda_needs(const Catalogue& catalogue, const Request& request);
 
-// Follows Python projects' metadata to the NVIDIA wheels that installing them would bring.
-ConsumerNeeds python_needs(const ResolveInputs& inputs, const std::vector<Demand>& roots, const PythonTarget& target,
-                           const std::string& cuda);
+// The Python requirements and files among a request's --for.
+bool is_for_python(const Catalogue& catalogue, const Request& request);
+// The NVIDIA wheels that installing them would bring.
+ConsumerNeeds python_needs(const ResolveInputs& inputs, const Request& request, const PythonTarget& target);
 
 }  // namespace cudalayer

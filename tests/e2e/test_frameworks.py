@@ -1,10 +1,12 @@
 """Real frameworks, installed by the examples' Dockerfiles into children of our images."""
 
 import re
+import shutil
+import sys
 
 import pytest
 from support import real
-from support.system import ROOT
+from support.system import ROOT, run
 
 pytestmark = pytest.mark.full
 MAPS = "print(*sorted({l.split()[-1] for l in open('/proc/self/maps') if re.search('/lib(cu|nv|nccl)', l)}))"
@@ -55,11 +57,89 @@ def test_torch(child, real_tool, podman, installer, torch, cudnn):
     if installer == "uv":
         podman("save", "--format=oci-dir", "--uncompressed", "-o", real_tool.cwd / "child", "child")
         assert real_tool.json("verify", "oci:child")[0]["findings"] == []
-    elif torch == "2.8.0":
-        real.fetch_with_dependencies("torch==2.9.0")
-        for command in ("pip install", "pip install -q uv && uv pip install"):
-            said = podman.run("child", "sh", "-c", f"! ({command} torch==2.9.0) 2>&1", network="host")
-            assert re.search(r"nvidia-nccl-cu12.*==2\.27\.5", said)
+
+
+@pytest.fixture
+def project(real_tool, real_index, podman, python_base):
+    """Locks an example project, and makes the image `cuda` for it. After that the index offers no NVIDIA wheel."""
+
+    def project(tool, *words):
+        for requirement in ("torch==2.8.0", "uv", "poetry"):
+            real.fetch_with_dependencies(requirement)
+        shutil.copytree(ROOT / f"examples/python/{tool}-project", real_tool.cwd, dirs_exist_ok=True)
+        env = real_tool.env | {"UV_DEFAULT_INDEX": real_index.simple, "UV_PYTHON": sys.executable}
+        env = {name: str(value) for name, value in env.items()}
+        poetry = ("uv", "tool", "run", "poetry")
+        steps = [("uv", "lock"), ("uv", "export", "-o", "pylock.toml")]
+        if tool == "poetry":
+            steps = [(*poetry, "source", "add", "local", real_index.simple), (*poetry, "lock")]
+        for step in steps:
+            run(*step, cwd=real_tool.cwd, env=env)
+
+        settings = [f"--env={name}={real_index.simple}" for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX")]
+        settings += ["--env=PYTHONPATH=/app", "--base", python_base, "--load", "--engine=podman"]
+        real_tool("build", "--for", f"{tool}.lock", *words, *settings, "-t", "cuda", env=podman.env)
+        real_index.hook = lambda request: request.matches(r"/nvidia.*\.whl$") and request.reply(404)
+        return lambda script: podman.run(
+            "-v", f"{real_tool.cwd}:/app", "-w/app", "cuda", "sh", "-ec", script, network="host"
+        )
+
+    yield project
+    podman.clear()
+
+
+TORCH = f'python3 -c "import re, torch; print(torch.backends.cudnn.version()); {MAPS}"'
+UV = "pip install -q --prefix /opt/uv uv; PATH=$PATH:/opt/uv/bin; "
+
+
+def assert_torch_has_one_copy(out):
+    version, paths = out.splitlines()[-2:]
+    assert version == "91002"
+    assert_one_copy(paths.split())
+    names = [path.rpartition("/")[2] for path in paths.split()]
+    assert len(names) == len(set(names)) > 10
+
+
+def test_plain_pip(project):
+    assert_torch_has_one_copy(project("uv")(f"pip install --break-system-packages torch==2.8.0; pip check; {TORCH}"))
+
+
+def test_each_way_into_an_activated_venv(project):
+    shell = project("uv", "--venv", "/venv")
+    for script in ("pip install torch==2.8.0", "uv run true", "uv pip sync pylock.toml"):
+        assert_torch_has_one_copy(shell(f"{UV}{script}; pip check; uv pip check; {TORCH}"))
+
+
+@pytest.mark.parametrize("tool", ["uv", "poetry"])
+def test_the_example_projects(project, real_tool, podman, tool):
+    project(tool, "--venv", "/venv")
+    podman("build", "--network=host", "--build-arg", "BASE=cuda", "-t", "child", real_tool.cwd)
+    assert_torch_has_one_copy(podman.run("child", "sh", "-ec", f"pip check; {TORCH}"))
+
+
+def test_other_pins_leave_the_toolkit_whole(project, real_index):
+    real.fetch_with_dependencies("torch==2.9.0")
+    shell = project("uv", "--venv", "/venv")
+    real_index.hook = lambda request: None
+    listing = "find /usr/local/cuda -printf '%p %s %T@\\n'"
+    script = f"{listing} > /tmp/before; {UV}uv pip install torch==2.9.0; uv pip check; {listing} | cmp - /tmp/before"
+    paths = shell(f"{script}; {TORCH}").splitlines()[-1].split()
+    assert [path for path in paths if "libnccl" in path] == [
+        "/venv/lib/python3.11/site-packages/nvidia/nccl/lib/libnccl.so.2"
+    ]
+
+
+def test_a_jax_that_looks_for_nvidias_packages_imports(real_tool, real_index, podman, python_base):
+    requirement = "jax[cuda12]==0.4.35"
+    real.fetch_with_dependencies(requirement)
+    settings = ("--venv=/venv", f"--env=PIP_INDEX_URL={real_index.simple}", "--base", python_base)
+    real_tool(
+        "build", "12.8", "--for", requirement, *settings, "-t", "cuda", "--load", "--engine=podman", env=podman.env
+    )
+    real_index.hook = lambda request: request.matches(r"/nvidia.*\.whl$") and request.reply(404)
+    script = f"pip install '{requirement}'; JAX_PLATFORMS=cpu python -c 'import jax; print(jax.numpy.arange(4).sum())'"
+    assert podman.run("cuda", "sh", "-ec", script, network="host").endswith("\n6\n")
+    podman.clear()
 
 
 def test_cupy_and_pathfinder(child):

@@ -1,12 +1,9 @@
-"""--for REQUIREMENT, and the glue for pip and uv, on toy frameworks."""
-
-import sys
+"""--for REQUIREMENT, on toy frameworks."""
 
 import pytest
 from support import toy
 from support.images import toy_base, write_layout
-from support.system import run
-from support.toy import OLD, PROJECT
+from support.toy import OLD
 
 pytestmark = pytest.mark.usefixtures("frameworks")
 
@@ -100,6 +97,12 @@ def test_markers_go_by_the_platform_and_the_bases_python(tool, tmp_path):
         ("--for flex[cdua12] --for meta", "flex 1.0 has no extra 'cdua12'"),
         ("--for blaze --for blaze==1.5", "no wheel of blaze==1.5"),
         ("--for lax", "an extra brings them: 'lax[cuda]'\n"),
+        ("--for blaze==1.0 --for next", "leave one to the installer with --skip blaze or --skip next"),
+        ("--for blaze --extra gpu", "a requirement names its own"),
+        ("12.1 --skip blaze", "--for names none"),
+        ("--for blaze --python 12", "'12' is not a version of Python"),
+        ("--for blaze --venv venv", "not a plain absolute path"),
+        ("--for blaze --venv /usr/local", "would overlap /usr/local/cuda"),
         ("--for blaze@1.0", "'blaze@1.0' is not a requirement"),
         ("--for helper", "helper asks for no CUDA wheel"),
         ("--for flex-plugin", "an extra brings them: 'flex-plugin[with_cuda]'"),
@@ -110,33 +113,68 @@ def test_an_error_says_who_asked_for_what(tool, words, expected):
     assert expected in tool.refuses("plan", *words.split())
 
 
-@pytest.mark.parametrize("installer", ["pip", "uv pip"])
-def test_an_installer_takes_our_copy_or_says_why_not(tool, index, installer):
-    """In a folder here; test_frameworks.py does the same in images."""
-    tool("install", "--for", "blaze==1.0", "--prefix", "my cuda")
-    env = {"HOME": str(tool.home), "PIP_CONFIG_FILE": "/dev/null"} | tool.json("env", "--prefix", "my cuda")
-    env |= {"PIP_INDEX_URL": index.simple, "UV_DEFAULT_INDEX": index.simple}
-    run(sys.executable, "-m", "venv", *(["--without-pip"] if installer != "pip" else []), tool.cwd / "venv")
-    index.log.clear()
-    script = f". venv/bin/activate && {installer} install blaze==1.0 && {installer} check"
-    script += f" && ! {installer} install blaze==2.0 2>&1"
-    out = run("sh", "-c", script, cwd=tool.cwd, env=env)
-    assert "9.10.2.21" in out
-    assert "9.2.0.82" in out or installer != "pip"
-    assert [name for name in index.downloads() if name.startswith("nvidia")] == []
-    script = "import importlib.metadata as m, nvidia.cudnn as c; print(m.version('blaze'), *c.__path__)"
-    assert run(tool.cwd / "venv/bin/python", "-c", script, env=env) == f"1.0 {tool.cwd}/my cuda/python/nvidia/cudnn\n"
-    assert (tool.cwd / "my cuda/python/nvidia/cudnn/lib/libcudnn.so.9").exists()
+def test_python_chooses_where_the_base_has_none_and_may_not_contradict_it(tool, tmp_path):
+    assert "nccl" in tool.plan("12.1", "--for", "dated", "--python", "3.11.4")
+    write_layout(tmp_path / "base", [toy_base(more={"usr/bin/python3.11": b"", "usr/bin/python3": "python3.11"})])
+    assert "has 3.11" in tool.refuses("plan", "--for", "blaze", "--python", "3.12", "--base", f"oci:{tmp_path}/base")
 
 
-def test_what_uv_sync_installs_is_not_shadowed(tool, index):
-    tool("install", "--for", "blaze==1.0", "--prefix", "cuda")
-    env = {"HOME": str(tool.home), "UV_DEFAULT_INDEX": index.simple} | tool.json("env", "--prefix", "cuda")
-    tool.write("pyproject.toml", PROJECT.replace("vision==1.0", "blaze==2.0"))
-    run("uv", "sync", "--python", sys.executable, cwd=tool.cwd, env=env)
-    env["PYTHONPATH"] += f":{tool.write('own/sitecustomize.py', 'print(1)').parent}"
-    script = "import importlib.metadata as m, nvidia; print(m.version('nvidia-cudnn-cu12'), nvidia.__path__[0])"
-    assert run(tool.cwd / ".venv/bin/python", "-c", script, env=env).startswith(f"1\n9.10.2.21 {tool.cwd}/.venv/")
+def test_skip_leaves_one_generation_to_the_installer(tool):
+    assert tool.plan("--for", "blaze==1.0", "--for", "next", "--skip", "Next") == OLD
+    assert "warning" not in tool.said
+    tool.plan("--for", "blaze==1.0", "--skip", "nxet")
+    assert "--skip nxet matches no package" in tool.said
+
+
+def test_prereleases_follow_pep_440(tool, tmp_path):
+    for name, version in (("blaze", "3.0rc1"), ("fresh", "1.0b1")):
+        toy.write_wheel(tmp_path / "wheels", name, version, {}, ["nvidia-cudnn-cu12==9.1.0.70"])
+    tool.write("r.txt", "--pre\nblaze\n")
+    asked = ("blaze", "blaze --pre", "r.txt", "blaze>2", "blaze>=1.0a1", "fresh")
+    versions = [tool.plan("12.1", "--for", *words.split())["cudnn"] for words in asked]
+    assert versions == ["9.10.2.21", *["9.1.0.70"] * 5]
+
+
+def test_a_package_that_loads_cuda_unasked_takes_the_named_components(tool, tmp_path):
+    toy.write_wheel(tmp_path / "wheels", "faster-whisper", "1.0", {}, ["ctranslate2"])
+    toy.write_wheel(tmp_path / "wheels", "ctranslate2", "4.0", {})
+    assert "name what it loads with --components" in tool.refuses("plan", "--for", "faster-whisper")
+    (plan,) = tool.json("plan", "--for", "faster-whisper", "-c", "cublas,cudnn", "--no-deps")
+    assert (plan["cuda"][:3], plan["with"]) == ("12.", ["python"])
+    assert "so the image holds the components that you name" in tool.said
+    tool("plan", "13.0", "--for", "faster-whisper", "-c", "cublas")
+    assert "ctranslate2 loads CUDA 12" in tool.said
+
+
+def test_a_name_that_ends_like_a_file_is_a_package(tool, tmp_path):
+    toy.write_wheel(tmp_path / "wheels", "ruamel.yaml", "1.0", {}, ["blaze==1.0"])
+    assert tool.plan("--for", "ruamel.yaml") == OLD
+
+
+def test_a_conflict_on_the_way_to_cuda_is_stepped_back_from(tool, tmp_path):
+    for version in ("1.0", "2.0"):
+        toy.write_wheel(tmp_path / "wheels", "top", version, {}, [f"vision=={version}"])
+    toy.write_wheel(tmp_path / "wheels", "side", "1.0", {}, ["vision<2"])
+    assert tool.plan("--for", "top", "--for", "side") == OLD
+
+
+def test_a_conflict_beside_cuda_sends_the_user_to_a_lock(tool, tmp_path):
+    toy.write_wheel(tmp_path / "wheels", "helper", "2.0", {})
+    toy.write_wheel(tmp_path / "wheels", "left", "1.0", {}, ["helper<2"])
+    toy.write_wheel(tmp_path / "wheels", "right", "1.0", {}, ["helper>=2", "blaze==1.0"])
+    assert tool.plan("--for", "left", "--for", "right") == OLD
+    assert "disagree on helper" in tool.said
+
+
+def test_a_source_archive_stops_the_build_only_where_it_brings_cuda(tool, index):
+    index.sources = ["helper-0.9.tar.gz", "tensorrt-10.0.tar.gz", "blaze-3.0.tar.gz"]
+    assert tool.plan("--for", "blaze==1.0", "--for", "helper==0.9") == OLD
+    assert "was not read: helper" in tool.said
+    for asked in ("tensorrt", "blaze==3.0", "blaze"):
+        said = tool.refuses("plan", "--for", asked, "--for", "meta")
+        assert "has only a source archive" in said
+        assert "uv pip compile" in said
+    assert tool.plan("--for", "tensorrt", "--for", "meta", "--skip", "tensorrt") == {"runtime": "12.1.55"}
 
 
 def test_a_components_own_requirements_are_followed(tool, tmp_path):

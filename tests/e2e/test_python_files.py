@@ -18,7 +18,7 @@ def files(toys, sha256=None):
     cudnn, nccl = 'name = "nvidia-cudnn-cu12"\nversion = "9.2.0.82"', 'name = "nvidia-nccl-cu12"\nversion = "2.18.1"'
     elsewhere = "sys_platform == 'win32'"
     return {
-        "requirements.txt": f"# locked\n--index-url http://index.test\nnvidia-cudnn-cu12==9.2.0.82 \\\n"
+        "requirements.txt": f"# locked\n--prefer-binary\nnvidia-cudnn-cu12==9.2.0.82 \\\n"
         f"    --hash=sha256:{'0' * 64} \\\n    --hash=sha256:{sha256}\n    # via blaze\n-r more.txt\n",
         "more.txt": f"nvidia-nccl-cu12==2.18.1 ; {elsewhere}  # not here\n",
         "uv.lock": f'version = 1\n[[package]]\nname = "app"\nsource = {{ virtual = "." }}\ndependencies = [\n'
@@ -69,11 +69,58 @@ def test_a_file_with_a_version_that_does_not_exist(tool):
     assert "no wheel of blaze==1.5" in tool.refuses("plan", "--for", "job@2/requirements.txt")
 
 
-def test_a_file_with_an_index_of_its_own_needs_a_choice(tool, index):
-    tool.write("requirements.txt", "# cpu\r--extra-index-url http://index.test/cpu\rblaze==1.0\r")
-    env = {"CUDALAYER_INDEX_URL": None, "PIP_INDEX_URL": index.simple}
-    assert "names an index of its own" in tool.refuses("plan", "--for", "requirements.txt", env=env)
-    assert tool.plan("--for", "requirements.txt", "--index-url", index.simple, env=env) == OLD
+def test_a_lock_notices_that_a_wheel_asks_for_other_pins(tool):
+    tool.write("requirements.txt", "./app-1-py3-none-any.whl\n")
+    toy.write_wheel(tool.cwd, "app", "1", {}, ["blaze==1.0"])
+    tool("lock", "--for", "requirements.txt")
+    toy.write_wheel(tool.cwd, "app", "1", {"edited.py": ""}, ["blaze==1.0"])
+    tool("plan", "--lock", "cudalayer.lock")
+    toy.write_wheel(tool.cwd, "app", "1", {}, ["blaze==2.0"])
+    assert "does not fit" in tool.refuses("plan", "--lock", "cudalayer.lock")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "vision\n-c c.txt",
+        "top\n-c c.txt",
+        "nvidia-cudnn-cu12\nmeta\n-c c.txt",
+    ],
+)
+def test_a_constraint_holds_however_its_package_is_reached(tool, tmp_path, lines):
+    for version in ("1.0", "2.0"):
+        toy.write_wheel(tmp_path / "wheels", "top", version, {}, [f"vision=={version}"])
+    toy.write_component(tmp_path / "wheels", "cublas", "12.1.3.1")
+    pins = "vision<2 nvidia-cudnn-cu12==9.2.0.82 nvidia-cublas-cu12==12.1.3.1 nvidia-cublas==13.0 nvidia-nccl-cu12==9"
+    tool.write("c.txt", pins.replace(" ", "\n"))
+    tool.write("r.txt", lines)
+    assert tool.plan("--for", "r.txt") == OLD | {"cublas": "12.1.3.1"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "step"),
+    [
+        ("Pipfile.lock", '{"_meta": {"pipfile-spec": 6}}', "pipenv requirements"),
+        ("pdm.lock", '[metadata]\nlock_version = "4.5.0"\n[[package]]\nname = "a"\n', "pdm export"),
+        ("environment.yaml", "name: a\n", "pip freeze"),
+    ],
+)
+def test_another_tools_lock_gets_the_step_that_works(tool, name, text, step):
+    tool.write(name, text)
+    assert step in tool.refuses("plan", "--for", name)
+
+
+def test_poetrys_groups_and_extras(tool):
+    text = '[extras]\ngpu = ["nvidia-nccl-cu12"]\n[metadata]\nlock-version = "2.1"\n'
+    for name, group, marker in (("runtime", "main", ""), ("nccl", "main", "extra == 'gpu'"), ("nvrtc", "jit", "")):
+        project, version, *_ = toy.COMPONENTS[name]
+        text += f'[[package]]\nname = "{project}"\nversion = "{version}"\ngroups = ["{group}"]\nmarkers = "{marker}"\n'
+    tool.write("poetry.lock", text)
+    assert set(tool.plan("--for", "poetry.lock")) == {"runtime", "nvrtc"}
+    tool.write("pyproject.toml", "[tool.poetry.group.jit]\noptional = true\n")
+    assert set(tool.plan("--for", "poetry.lock")) == {"runtime"}
+    assert set(tool.plan("--for", "poetry.lock", "--extra", "GPU", "--group", "jit")) == {"runtime", "nvrtc", "nccl"}
+    assert "did you mean 'gpu'" in tool.refuses("plan", "--for", "poetry.lock", "--extra", "gpus")
 
 
 @pytest.mark.parametrize(

@@ -4,5 +4,5 @@
 // A whole wheel. Whatever is accepted must give a layer that zlib reads.
 void cudalayer::fuzz(std::string_view input) {
     const auto packed = test::pack(std::string(input));
-    require([&] { return Digest::of(test::gunzip(packed.blob)) == packed.layer.record.diff_id; });
+    require([&] { return Digest::of(test::gunzip(packed.blob)) == packed.record.diff_id; });
 }

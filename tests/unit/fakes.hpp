@@ -50,19 +50,22 @@ public:
     Pin pin(const Link& link) override { return {link.file, Digest::of(link.file)}; }
     Link link(const Pin& pin) override { return {pin.file, WheelName::parse(pin.file)}; }
     std::string metadata(const Link& link) override { return metadata_.at(link.file); }
-    bool is_named() const override { return true; }
+    void follow(const IndexLines& /*lines*/) override {}
+    void offer(const LockedFile& /*file*/) override {}
+    std::uint64_t size_of(const Pin& pin) override { return metadata_.at(pin.file).size(); }
     bool is_offline() const override { return false; }
 
     std::atomic<int> questions = 0;
 
 private:
     void each_local_wheel(const std::string& /*project*/, const Visit& /*visit*/) override {}
-    void each_remote_wheel(const std::string& project, const Visit& visit) override {
+    void each_page(const std::string& /*project*/, const std::function<void(const Page&)>& visit) override {
         ++questions;
-        for (const auto& wheel : metadata_) {
-            if (const auto found = link({wheel.first}); found.name.project == project) visit(found);
-        }
+        std::string files;
+        for (const auto& wheel : metadata_) files += wheel.first + "\n";
+        visit(Page::from_cache(files));
     }
+
     std::string describe() override { return "memory"; }
     std::optional<long> refusal_of(const std::string& /*project*/) override { return std::nullopt; }
 

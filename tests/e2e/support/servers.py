@@ -143,6 +143,7 @@ class Index(Server):
         self.folders = [Path(folder) for folder in folders]
         self.simple = self.url + "/simple"
         self.yanked = {}
+        self.sources = []  # the names of source archives that it lists, and does not serve
 
     def downloads(self):
         return sorted({unquote(line).rpartition("/")[2] for line in self.seen(r"^GET .*\.(whl|deb)$")})
@@ -171,7 +172,8 @@ class Index(Server):
 
     def page(self, request, project):
         wheels = [w for folder in self.folders for w in sorted(folder.glob("*.whl")) if project_of(w.name) == project]
-        if not wheels:
+        sources = [name for name in self.sources if project_of(name) == project]
+        if not wheels and not sources:
             return request.reply(404)
         files = [
             {
@@ -186,6 +188,7 @@ class Index(Server):
             for wheel in wheels
         ]
         if not self.html:
+            files += [{"filename": name, "url": name, "hashes": {"sha256": "1" * 64}} for name in sources]
             page = {"meta": {"api-version": "1.1"}, "name": project, "files": files}
             return request.reply(200, page, {"Content-Type": "application/vnd.pypi.simple.v1+json"})
         links = [

@@ -1,6 +1,7 @@
 #include "layers/base/error.hpp"
+#include "layers/os/system.hpp"
 #include "layers/wheel/wheel_name.hpp"
-#include "model/spec/python_files.hpp"
+#include "model/python/python_files.hpp"
 
 namespace cudalayer {
 namespace {
@@ -33,13 +34,34 @@ std::vector<Line> logical_lines(const std::string& saved) {
     return lines;
 }
 
-// The file in what follows an option's name.
-std::string named_file(std::string_view value) {
-    auto name = trim(value);
-    if (name.starts_with('=')) name.remove_prefix(1);
-    if (name.size() > 1 && (name[0] == '"' || name[0] == '\'')) name = name.substr(1, name.size() - 2);
-    if (contains(name, "://")) throw Error("a file included by URL is not read").usage();
-    return replace_all(std::string(name), "\\", "/");
+// pip puts a variable's value in place of ${NAME}, so that a login need not stand in the file.
+std::string with_variables(std::string text) {
+    for (auto start = text.find("${"); start != std::string::npos; start = text.find("${", start + 1)) {
+        const auto name = split_once(text.substr(start + 2), "}").first;
+        if (is_word(name, "_") && !environment(name).empty()) text.replace(start, name.size() + 3, environment(name));
+    }
+    return text;
+}
+
+// What follows an option's name.
+std::string option_value(std::string_view rest) {
+    auto value = trim(rest);
+    if (value.starts_with('=')) value.remove_prefix(1);
+    if (value.size() > 1 && (value[0] == '"' || value[0] == '\'')) value = value.substr(1, value.size() - 2);
+    return std::string(value);
+}
+
+fs::path named_file(const fs::path& beside, const std::string& value) {
+    if (contains(value, "://")) throw Error("a file included by URL is not read").usage();
+    return beside.parent_path() / replace_all(value, "\\", "/");
+}
+
+// pip looks for a folder beside the file first, and then from where it runs.
+std::string links_place(const fs::path& beside, const std::string& value) {
+    if (value.starts_with("file://")) return percent_decoded(split_once(value, "://").second);
+    if (contains(value, "://")) return value;
+    const auto near = named_file(beside, value);
+    return full_path(fs::exists(near) ? near : fs::path(value)).string();
 }
 
 // pip takes any start of an option's name for the whole.
@@ -51,7 +73,6 @@ struct Reader {
     const PythonTarget& target;
     PythonFile found;
     std::set<std::pair<fs::path, bool>> seen;
-    bool own_index = false;
 
     void read(const fs::path& file, bool constrains) {
         if (!seen.emplace(full_path(file), constrains).second) return;
@@ -61,28 +82,50 @@ struct Reader {
             const std::string text(trim(line.text));
             if (text.empty()) continue;
             const bool followed = with_context(where, [&] {
-                return text[0] == '-' ? read_option(file, text, constrains) : read_demand(file, text, constrains);
+                return text[0] == '-' ? read_options(file, text, where, constrains)
+                                      : read_demand(file, text, constrains);
             });
             if (!followed && !constrains) found.unread.push_back(where);
         }
     }
 
     // Both are false for a line that installs something whose needs only a build of it would show.
-    bool read_option(const fs::path& file, const std::string& line, bool constrains) {
+    bool read_options(const fs::path& file, const std::string& line, const std::string& where, bool constrains) {
         const auto option = line.substr(0, line.starts_with("--") ? line.find_first_of(" =") : 2);
         if (is_one_of(option, {"-e", "--editable"})) return false;
+
+        const auto rest = line.substr(option.size());
+        const bool includes = is_one_of(option, {"-r", "--requirement", "-c", "--constraint"});
+        // Several options may share a line.
+        const auto next = includes ? std::string::npos : rest.find(" -");
+        read_option(file, option, {with_variables(option_value(rest.substr(0, next))), where}, constrains);
+        return next == std::string::npos || read_options(file, rest.substr(next + 1), where, constrains);
+    }
+
+    void read_option(const fs::path& file, const std::string& option, const Sourced& given, bool constrains) {
+        auto& indexes = found.indexes;
         if (is_one_of(option, {"-r", "--requirement"})) {
-            read(file.parent_path() / named_file(line.substr(option.size())), constrains);
+            read(named_file(file, given.value), constrains);
         } else if (is_one_of(option, {"-c", "--constraint"})) {
-            read(file.parent_path() / named_file(line.substr(option.size())), true);
-        } else if (is_one_of(option, {"-i", "-f", "--index-url", "--extra-index-url", "--find-links"})) {
-            own_index = true;
-        } else if (!is_one_of(option, {"--no-index", "--no-binary", "--only-binary", "--prefer-binary", "--pre",
-                                       "--all-releases", "--only-final", "--require-hashes", "--no-require-hashes",
-                                       "--trusted-host", "--use-feature", "--hash"})) {
+            read(named_file(file, given.value), true);
+        } else if (is_one_of(option, {"-i", "--index-url"})) {
+            indexes.main = given;
+            indexes.extra.clear();
+        } else if (is_one_of(option, {"--extra-index-url"})) {
+            indexes.extra.push_back(given);
+        } else if (is_one_of(option, {"-f", "--find-links"})) {
+            // pip takes only the first of a line.
+            if (indexes.find_links.empty() || indexes.find_links.back().source != given.source)
+                indexes.find_links.push_back({links_place(file, given.value), given.source});
+        } else if (option == "--no-index") {
+            indexes.no_index = true;
+        } else if (option == "--pre") {
+            found.allows_prereleases = true;
+        } else if (!is_one_of(option, {"--no-binary", "--only-binary", "--prefer-binary", "--all-releases",
+                                       "--only-final", "--require-hashes", "--no-require-hashes", "--trusted-host",
+                                       "--use-feature", "--hash"})) {
             throw Error("pip has no option '{}' for a requirements file", split_once(option, ":").first).usage();
         }
-        return true;
     }
 
     bool read_demand(const fs::path& file, const std::string& line, bool constrains) {
@@ -120,8 +163,7 @@ Demand wheel_demand(const fs::path& wheel, const std::string& asker) {
 PythonFile read_requirements(const fs::path& file, const PythonTarget& target) {
     Reader reader{target};
     reader.read(file, false);
-    auto& demands = reader.found.demands;
-    for (auto& demand : demands) demand.own_index = reader.own_index;
+    const auto& demands = reader.found.demands;
     if (std::any_of(demands.begin(), demands.end(), std::mem_fn(&Demand::is_locked))) reader.found.unread.clear();
     return reader.found;
 }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "layers/base/pin.hpp"
-#include "layers/os/file.hpp"
-#include "layers/wheel/marker.hpp"
+#include "layers/base/sourced.hpp"
 #include "layers/wheel/requirement.hpp"
+#include "model/python/python_lock.hpp"
 
 namespace cudalayer {
 
@@ -14,23 +13,41 @@ struct Demand {
     // The files that the asker accepts, where it lists any. A requirements file gives hashes with no names.
     std::vector<Pin> files;
     bool from_file = false;
-    bool own_index = false;        // its file names an index
     bool only_constrains = false;  // it narrows the version, but installs nothing
     fs::path wheel;                // the file that it names instead of a project
+    std::string brought_by;        // the package that --skip would take, where one is known
 
     // A file with hashes lists every package, so nothing need be followed from this one.
     bool is_locked() const { return !files.empty() && !only_constrains; }
     std::string str() const { return asker + " asks for " + requirement.str(); }
 };
 
+// Where a requirements file tells pip to look. Each source is a FILE:LINE.
+struct IndexLines {
+    std::optional<Sourced> main;
+    std::vector<Sourced> extra;
+    std::vector<Sourced> find_links;  // URLs, and absolute paths
+    bool no_index = false;
+
+    // As if the other's lines stood below these.
+    void add(const IndexLines& other);
+};
+
 struct PythonFile {
     std::vector<Demand> demands;
     Strings unread;  // as FILE:LINE, the folders, archives and repositories that it installs
+    IndexLines indexes;
+    bool allows_prereleases = false;
+    // Of a lock: what it offers, and all that it installs.
+    std::set<std::string> extras;
+    std::set<std::string> groups;
+    Strings locked_names;
 };
 
 // What a uv.lock, pylock.toml, poetry.lock, requirements file or wheel installs on `target`. A lock lists every
-// package, so only its NVIDIA ones are returned.
-PythonFile read_python_file(const fs::path& file, const PythonTarget& target);
+// package, so only its NVIDIA ones are demanded.
+PythonFile read_python_file(const fs::path& file, const PythonTarget& target, const Choices& choices);
+PythonFile demands_of(const PythonLock& lock, const std::string& file);
 
 PythonFile read_requirements(const fs::path& file, const PythonTarget& target);
 // For a wheel that is named by its path. One that is not there counts as named by URL.
