@@ -1,5 +1,6 @@
 #include "cli/layer_table.hpp"
 #include "cli/output.hpp"
+#include "cli/planning.hpp"
 #include "cli/targets.hpp"
 #include "layers/base/json.hpp"
 #include "stages/audit/sbom.hpp"
@@ -16,7 +17,8 @@ void check_early(const Invocation& run, const Job& job) {
         throw Error("the output {} would replace its own base", targets.path.string()).usage();
     }
     const bool named_by_tag = targets.path_is_default && job.spec.outputs.tags.empty();
-    if (job.locked || job.spec.request.base.is_built_in() || named_by_tag) return;
+    const auto& request = job.spec.request;
+    if (job.locked || (request.base.is_built_in() && !request.is_application()) || named_by_tag) return;
     targets.check(run.bench);
 }
 
@@ -78,7 +80,7 @@ int build(const Invocation& run) {
     std::vector<ImagePlan> plans;
     std::vector<Targets> targets;
     for (const auto& job : jobs) {
-        plans.push_back(job.plan(run.bench.for_resolving, Purpose::Build));
+        plans.push_back(plan_with_files(run, job, Purpose::Build));
         targets.emplace_back(run.arguments, job.spec.outputs, plans.back().default_tag);
     }
     check_distinct(targets);
@@ -97,7 +99,7 @@ Command build_command() {
     return {"build",
             "Assemble an image",
             build_options(),
-            {"cudalayer build 12.8 --components runtime,cudnn --push",
+            {"cudalayer build 12.8 --components runtime,cudnn --push", "cudalayer build . --push",
              "cudalayer build 13.0 --components devel,cublas --base debian:13-slim --load",
              "cudalayer build --for torch==2.8.0 --base python:3.12-slim -t ghcr.io/acme/torch:2.8 --push",
              "cudalayer build --lock cudalayer.lock --push"},

@@ -38,6 +38,7 @@ Options common_options() {
              .help = "A folder of wheels and .deb files, tried first",
              .repeatable = true},
             {"debian-mirror", "URL", "The root above debian/ and debian-security/"},
+            {"registry-mirror", "URL", "A registry that stands in for Docker Hub when images are read"},
             {"offline", "", "Fetch nothing: use the cache and --find-links"},
             {"cache-dir", "DIR", "The cache; by default ~/.cache/cudalayer"},
             {"specs", "DIR", "A folder of toolkits, laid over the built-in ones"},

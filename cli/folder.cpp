@@ -2,8 +2,8 @@
 
 #include "stages/install/folder.hpp"
 
-#include "cli/jobs.hpp"
 #include "cli/output.hpp"
+#include "cli/planning.hpp"
 #include "layers/base/json.hpp"
 #include "stages/install/environment.hpp"
 
@@ -40,7 +40,9 @@ ImagePlan folder_plan(ImagePlan image, const Arguments& arguments, const Content
     for (auto plan : image.platforms) {
         offered.push_back(plan.platform.str());
         if (plan.platform.plain() != wanted) continue;
+        if (plan.layers.empty()) throw Error("{} holds no CUDA", arguments.text("lock")).usage();
         plan.platform = wanted;
+        plan.package_layers.clear();
         plan.base = {};
         image.platforms = {plan};
         return image;
@@ -64,14 +66,16 @@ int install_folder(const Invocation& run) {
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Selection);
     if (jobs.size() > 1)
         throw Error("there are {} images, and a folder holds one", jobs.size()).hint("choose one with --image").usage();
+    use_origins(bench, jobs[0].spec.origins);
     const auto prefix = prefix_of(run.arguments);
     std::optional<Venv> venv;
     if (run.arguments.has("venv")) venv.emplace(typed_path(run.arguments.text("venv")));
 
     Folder folder(prefix, run.arguments.has("exact"));
-    const auto plan =
-        jobs[0].locked ? reopen(bench.for_resolving, folder_plan(jobs[0].locked->plan(), run.arguments, folder.kept()))
-                       : resolve_folder(bench.for_resolving, for_venv(jobs[0].spec.request, venv), folder.kept());
+    const auto plan = jobs[0].locked
+                          ? folder_plan(reopen(bench.for_resolving, jobs[0].locked->plan(), Purpose::Install),
+                                        run.arguments, folder.kept())
+                          : resolve_folder(bench.for_resolving, for_venv(jobs[0].spec.request, venv), folder.kept());
     const auto unchanged = folder.install(plan, {bench.index, bench.book, bench.settings.jobs, bench.reporter, venv});
 
     const auto& locked = plan.platforms[0];

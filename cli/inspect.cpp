@@ -10,8 +10,11 @@ namespace cudalayer {
 namespace {
 
 std::vector<ImageSummary> summaries(const Invocation& run, const std::string& argument) {
-    const auto images = with_source(run, argument, [&](Source& source) { return chosen_images(run, source); });
-    return std::vector<ImageSummary>(images.begin(), images.end());
+    return with_source(run, argument, [&](Source& source) {
+        std::vector<ImageSummary> all;
+        for (const auto& image : chosen_images(run, source)) all.push_back(summary_with_packages(source, image));
+        return all;
+    });
 }
 
 Json layers_json(const std::vector<ImageSummary::Layer>& layers) {
@@ -46,12 +49,13 @@ int inspect(const Invocation& run) {
                            {"cuda", image.cuda},
                            {"driver", image.driver},
                            {"size", image.size()},
+                           {"packages", image.packages},
                            {"layers", layers_json(image.layers)}});
         if (run.wants_json()) continue;
         const auto cuda = image.cuda.empty() ? "no CUDA that it names" : "CUDA " + image.cuda;
         const auto driver = image.driver.empty() ? "" : ", needs the driver " + image.driver + " or newer";
         print(printable(fmt::format("{}: {}, {}{}", image.platform.str(), cuda, human_size(image.size()), driver)) +
-              "\n" + layer_rows(image.layers));
+              "\n" + layer_rows(image.layers) + package_list(image.packages));
     }
     if (run.wants_json()) print(pretty(results));
     return 0;

@@ -37,7 +37,7 @@ std::string lock_command_for(const Request& request) {
         for (auto value : settings[setting.key]) {
             // A variable's value may be a secret.
             if (setting.key == "env") value = split_once(value, "=").first + "=...";
-            if (!setting.option.is_positional()) command += " --" + setting.option.name;
+            if (setting.has_option && !setting.option.is_positional()) command += " --" + setting.option.name;
             if (setting.shape != Setting::Shape::Switch) command += " " + shell_word(value);
         }
     }
@@ -47,6 +47,7 @@ std::string lock_command_for(const Request& request) {
 // Empty where the lock fits.
 std::string why_lock_differs(Request wanted, const ImagePlan& locked) {
     auto held = locked.request;
+    wanted = with_defaults(wanted);
     for (auto* request : {&wanted, &held}) {
         if (!request->platforms.empty()) continue;
         for (const auto& plan : locked.platforms) request->platforms.insert(plan.platform);
@@ -61,12 +62,13 @@ std::string why_lock_differs(Request wanted, const ImagePlan& locked) {
     for (const auto& setting : all_settings()) {
         if (ours[setting.key] != theirs[setting.key]) return fmt::format("it was made with another '{}'", setting.key);
     }
-    const auto is_here = [](const fs::path& file) { return fs::exists(file); };
-    if (!std::all_of(held.consumer_files.begin(), held.consumer_files.end(), is_here)) return "";
+    if (!inputs_are_here(held)) return "";
     // A lock of an older release has fewer aspects.
     const auto inputs = hash_of_inputs(held, locked.platforms);
     const bool fits = std::includes(inputs.begin(), inputs.end(), locked.inputs.begin(), locked.inputs.end());
-    return fits ? "" : "a --for file has changed";
+    if (fits) return "";
+    return held.is_application() ? python_lock_of(held).filename().string() + " has changed"
+                                 : "a --for file has changed";
 }
 
 Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const fs::path& spec, ImageSpec wanted) {
@@ -77,7 +79,7 @@ Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const 
         return locked == lock.images.end() ? "it lacks the image '" + wanted.name + "'"
                                            : why_lock_differs(wanted.request, locked->plan());
     };
-    const bool fits_spec = !spec.empty() && why_not().empty();
+    const bool fits_spec = !spec.empty() && (!lock.spec.empty() || !is_pyproject(spec)) && why_not().empty();
     const auto platforms = wanted.request.platforms;
     apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), wanted);
     // A folder holds one platform, so there --platform chooses among the lock's.
@@ -89,7 +91,9 @@ Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const 
             .hint("change {} instead, and lock it again", spec.string())
             .usage();
     }
-    const auto command = spec.empty() ? lock_command_for(wanted.request) : "cudalayer lock " + shell_word(spec);
+    const auto command = lock.spec.empty() && (spec.empty() || is_pyproject(spec))
+                             ? lock_command_for(wanted.request)
+                             : "cudalayer lock " + shell_word(spec);
     throw Error("{} does not fit {}: {}", file.string(), spec.empty() ? "what is asked for" : spec.string(), why)
         .hint("`{} -o {}` writes it again", command, shell_word(file))
         .usage();
@@ -104,7 +108,8 @@ std::vector<Job> locked_jobs(const Arguments& arguments, Scope scope) {
     wanted.reserve(lock.images.size());
     for (const auto& image : lock.images)
         wanted.push_back({image.plan().name, image.plan().request, {image.plan().tags}});
-    if (!spec.empty()) wanted = read_spec(spec);
+    // A project may have been locked with options, which need not be typed again.
+    if (!spec.empty()) wanted = read_spec(spec, is_pyproject(spec) && lock.spec.empty() ? wanted[0] : ImageSpec());
 
     std::vector<Job> jobs;
     jobs.reserve(wanted.size());
@@ -142,7 +147,7 @@ Job chosen_job(const std::vector<Job>& jobs, const std::string& typed) {
 Options setting_options(Scope scope) {
     Options options;
     for (const auto& setting : all_settings()) {
-        if (setting.scope > scope) continue;
+        if (setting.scope > scope || !setting.has_option) continue;
         options.push_back(setting.option);
         if (!setting.variable.empty()) options.back().help += "; also " + setting.variable;
     }
@@ -154,14 +159,17 @@ Options lock_options() {
             {"image", "NAME", "One image of a spec or lock, by its name or its number from 0"}};
 }
 
-ImagePlan Job::plan(const ResolveInputs& inputs, Purpose purpose) const {
-    return locked ? reopen(inputs, locked->plan()) : resolve_image(inputs, spec, purpose);
-}
-
 fs::path spec_path(const Arguments& arguments) {
     const auto typed = arguments.text("VERSION");
+    if (!typed.empty() && !Version::try_parse(typed) && fs::is_directory(typed_path(typed))) {
+        auto file = (typed_path(typed) / "pyproject.toml").lexically_normal();
+        if (fs::exists(file)) return file;
+        throw Error("the folder {} has no pyproject.toml", typed)
+            .hint("for a lock or pinned requirements alone, use --install FILE")
+            .usage();
+    }
     if (lower(typed).ends_with(".lock"))
-        throw Error("{} is a lock", typed).hint("pass it as --lock, or a Python one as --for").usage();
+        throw Error("{} is a lock", typed).hint("pass it as --lock, or a Python one as --for or --install").usage();
     if (lower(typed).ends_with(".txt")) throw Error("{} is not a spec", typed).hint("pass it as --for").usage();
     return lower(typed).ends_with(".toml") ? typed : "";
 }
@@ -178,7 +186,7 @@ std::vector<Job> jobs_of(const Arguments& arguments, Scope scope) {
     for (auto& job : jobs) {
         // Places on the command line replace all of the spec's, so that trying a spec with -o never pushes.
         if (names_a_place) job.spec.outputs = {Strings(job.spec.outputs.tags)};
-        apply_options(arguments, Scope::Names, scope, job.spec);
+        apply_options(arguments, Scope::Origins, scope, job.spec);
     }
     return jobs;
 }

@@ -16,11 +16,10 @@ Options lock_options();
 struct Job {
     ImageSpec spec;
     std::optional<LockedImage> locked;  // from --lock
-
-    ImagePlan plan(const ResolveInputs& inputs, Purpose purpose) const;
 };
 
-// The spec that the command line names; empty where it names a version or nothing.
+// The spec that the command line names, which for a project's folder is its pyproject.toml; empty where it names a
+// version or nothing.
 fs::path spec_path(const Arguments& arguments);
 // An option outranks the spec, and the spec outranks a variable. With --lock, refuses a lock that no longer fits its
 // spec, its --for files or the options.

@@ -1,5 +1,6 @@
 #include "cli/layer_table.hpp"
 #include "cli/output.hpp"
+#include "cli/planning.hpp"
 #include "cli/targets.hpp"
 #include "layers/base/json.hpp"
 #include "stages/seal/seal.hpp"
@@ -28,6 +29,7 @@ bool is_replaceable(const fs::path& file) {
 
 fs::path lock_path(const Arguments& arguments, const fs::path& spec) {
     auto file = spec.empty() ? fs::path("cudalayer.lock") : fs::path(spec).replace_extension(".lock");
+    if (is_pyproject(spec)) file = spec.parent_path() / "cudalayer.lock";
     if (arguments.has("output")) file = typed_path(arguments.text("output"));
     if (file == "-") throw Error("a lock is written to a file, not to standard output").usage();
     if (!is_replaceable(file))
@@ -41,36 +43,25 @@ fs::path lock_path(const Arguments& arguments, const fs::path& spec) {
     return file;
 }
 
-void check_spec_is_unchanged(const fs::path& spec, const std::vector<Job>& jobs) {
+// False where an option or a variable changes what the spec asks for.
+bool is_as_written(const fs::path& spec, const std::vector<Job>& jobs) {
     const auto written = spec.empty() ? std::vector<ImageSpec>() : read_spec(spec);
-    for (std::size_t i = 0; i < written.size(); ++i) {
-        const auto& asked = jobs[i].spec;
-        if (settings_of(written[i].request) == settings_of(asked.request) &&
-            written[i].outputs.tags == asked.outputs.tags)
-            continue;
-        throw Error("an option, CUDA_COMPONENTS or CUDA_PLATFORM changes {}, so the lock would not fit it",
-                    spec.string())
-            .hint("write the setting into the spec")
-            .usage();
-    }
-}
-
-// So that only what changed is downloaded. A lock that cannot be read has nothing to give.
-void adopt_earlier_lock(const fs::path& file, RecordBook& book) {
-    try {
-        for (const auto& image : Lock::read(file).images) book.adopt(image.plan());
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
-    }
+    return std::equal(written.begin(), written.end(), jobs.begin(), [](const ImageSpec& image, const Job& job) {
+        return settings_of(image.request) == settings_of(job.spec.request) &&
+               image.outputs.tags == job.spec.outputs.tags;
+    });
 }
 
 std::string summary_of(const ImagePlan& image, const Layers& layers) {
     std::vector<Strings> rows;
     for (const auto& layer : layers) {
         const auto& info = layer->info();
-        if (!info.reason.empty()) rows.push_back({info.label, human_size(layer->size()), info.reason});
+        if (!info.reason.empty() && info.group.empty())
+            rows.push_back({info.label, human_size(layer->size()), info.reason});
     }
-    return image.default_tag + "\n" + columns(rows, "lr", "  ");
+    const auto packages = image.platforms[0].packages().size();
+    return image.default_tag + "\n" + columns(rows, "lr", "  ") +
+           (packages == 0 ? "" : fmt::format("  packages: {}\n", packages));
 }
 
 int lock(const Invocation& run) {
@@ -78,13 +69,21 @@ int lock(const Invocation& run) {
     Lock lock{spec_path(run.arguments)};
     const auto file = lock_path(run.arguments, lock.spec);
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Names);
-    check_spec_is_unchanged(lock.spec, jobs);
+    if (!is_as_written(lock.spec, jobs)) {
+        if (!is_pyproject(lock.spec) || jobs.size() > 1) {
+            throw Error("an option, CUDA_COMPONENTS or CUDA_PLATFORM changes {}, so the lock would not fit it",
+                        lock.spec.string())
+                .hint("write the setting into the spec")
+                .usage();
+        }
+        lock.spec.clear();
+    }
     const auto records = records_mode(run.arguments);
-    if (records == Records::Trusted) adopt_earlier_lock(file, bench.book);
+    if (records == Records::Trusted) adopt_lock(file, bench.book);
 
     std::vector<ImagePlan> plans;
     plans.reserve(jobs.size());
-    for (const auto& job : jobs) plans.push_back(job.plan(bench.for_resolving, Purpose::Build));
+    for (const auto& job : jobs) plans.push_back(plan_of(run, job, Purpose::Build));
     const Destinations nowhere;
     for (const auto& plan : plans) {
         auto packer = delivery_to(nowhere, bench);

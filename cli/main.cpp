@@ -21,6 +21,7 @@ CommonSettings settings_from(const Arguments& arguments) {
     CommonSettings settings{
         .indexes = {arguments.sourced("index-url")},
         .debian_mirror = arguments.sourced("debian-mirror"),
+        .registry_mirror = arguments.sourced("registry-mirror"),
         .cache = arguments.text("cache-dir").empty() ? Store::default_folder() : arguments.sourced("cache-dir"),
         .specs = arguments.sourced("specs"),
         .jobs = static_cast<unsigned>(arguments.number("jobs", 4, 1, 64)),

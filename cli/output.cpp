@@ -48,6 +48,26 @@ std::string columns(const std::vector<Strings>& rows, std::string_view align, st
     return text;
 }
 
+std::string named_list(const std::string& title, const Strings& items) {
+    constexpr std::size_t width = 100;
+    std::string text = items.empty() ? "" : fmt::format("{} ({})", title, items.size());
+    std::size_t column = width;
+    for (const auto& item : items) {
+        const auto shown = printable(item) + (&item == &items.back() ? "\n" : ",");
+        const bool breaks = column + width_of(shown) >= width;
+        text += (breaks ? "\n  " : " ") + shown;
+        column = (breaks ? 2 : column + 1) + width_of(shown);
+    }
+    return text;
+}
+
+std::string package_list(const std::map<std::string, std::string>& versions) {
+    Strings items;
+    items.reserve(versions.size());
+    for (const auto& [name, version] : versions) items.push_back(fmt::format("{} {}", name, version));
+    return named_list("packages", items);
+}
+
 std::string bar(std::uint64_t part, std::uint64_t whole, std::size_t width, std::string_view empty) {
     const auto share = whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
     const auto filled = static_cast<std::size_t>(std::lround(share * static_cast<double>(width)));

@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto overview = R"(Examples:
   cudalayer build 12.8 --components runtime,cudnn --push
+  cudalayer build . --push
   cudalayer build --for torch==2.8.0 --base python:3.12-slim --load
   cudalayer install 12.8 --prefix ~/cuda --with r
 

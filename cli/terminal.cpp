@@ -35,6 +35,7 @@ void Terminal::error(const Error& error) {
     jobs_.clear();
     said_.clear();
     say("error", "31", error.what());
+    for (const auto& line : error.lines()) print_message("  " + printable(line) + "\n");
     if (!error.advice().empty()) say("  hint", "36", error.advice());
 }
 

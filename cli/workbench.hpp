@@ -12,6 +12,7 @@ struct CommonSettings {
     IndexSettings indexes;
     std::vector<Sourced> find_links;
     Sourced debian_mirror;
+    Sourced registry_mirror;
     Sourced cache;
     Sourced specs;
     unsigned jobs = 1;
@@ -21,7 +22,9 @@ struct CommonSettings {
 // The real services, put together. Only commands see it; each stage is handed the few that it needs.
 // Making it touches no server.
 struct Workbench : Immovable {
-    Workbench(CommonSettings common, Reporter& events) : settings(std::move(common)), reporter(events) {}
+    Workbench(CommonSettings common, Reporter& events) : settings(std::move(common)), reporter(events) {
+        images.use_mirror(settings.registry_mirror);
+    }
 
     const CommonSettings settings;
     Reporter& reporter;

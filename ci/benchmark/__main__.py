@@ -21,6 +21,7 @@ from . import applications
 from .measure import Figures, measure
 from .methods import METHODS
 from .report import Results, chart, table
+from .service import SERVICE_METHODS, service_results
 from .throttle import throttle
 
 MAIN = "runtime,nvrtc,cublas,cudnn"
@@ -88,10 +89,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="by default all")
-    parser.add_argument("--method", action="append", choices=METHODS, help="by default all; cudalayer always runs")
+    parser.add_argument(
+        "--method", action="append", choices=METHODS | SERVICE_METHODS, help="by default all; cudalayer always runs"
+    )
     parser.add_argument("--no-pull", action="store_true")
     parser.add_argument("--applications", action="store_true", help="instead, measure the table of docs/python.md")
+    parser.add_argument("--service", action="store_true", help="instead, build examples/torch-service")
     options = parser.parse_args()
+    if options.service:
+        chosen = [
+            name for name in SERVICE_METHODS if name == "cudalayer" or name in (options.method or SERVICE_METHODS)
+        ]
+        print(table(service_results(chosen, options.runs)))
+        return
     if options.applications:
         print(applications.table())
         return

@@ -15,6 +15,7 @@ COLUMNS = [
     ("size", "image, GB", 1e9, 3),
     ("pull", "pull, s", 1, 1),
     ("again", "unchanged, s", 1, 3),
+    ("edited", "after an edit, s", 1, 2),
 ]
 
 

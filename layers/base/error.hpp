@@ -5,6 +5,7 @@
 #include <exception>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace cudalayer {
 
@@ -17,6 +18,7 @@ public:
         Transient,  // the same request may work a moment later
         Stale,      // a damaged copy of a file was dropped, so doing the work again fetches it anew
         Damaged,    // bytes do not match their digest
+        Unfit,      // a wheel is whole, but cannot be installed
         Untrusted,  // a TLS certificate was refused, or cannot be used
         Exhausted,  // the process is out of memory, threads or open files
         Cancelled,
@@ -40,10 +42,17 @@ public:
         return std::move(*this);
     }
     Error&& usage() && { return std::move(*this).as(Kind::Usage); }
+    // For an error with several culprits: a line for each.
+    Error&& listing(std::vector<std::string> lines) && {
+        lines_ = std::move(lines);
+        return std::move(*this);
+    }
+
     void add_context(const std::string& context) { message_ = context + ": " + message_; }
 
     const char* what() const noexcept override { return message_.c_str(); }
     const std::string& advice() const { return hint_; }
+    const std::vector<std::string>& lines() const { return lines_; }
     Kind kind() const { return kind_; }
     // True where the fault is not the work's, so that no other way should be tried in its place.
     bool ends_everything() const { return kind_ == Kind::Cancelled || kind_ == Kind::Exhausted; }
@@ -51,6 +60,7 @@ public:
 private:
     std::string message_;
     std::string hint_;
+    std::vector<std::string> lines_;
     Kind kind_ = Kind::Failure;
 };
 

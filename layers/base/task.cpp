@@ -2,6 +2,8 @@
 
 #include <future>
 #include <list>
+#include <optional>
+#include <set>
 
 #include "layers/base/error.hpp"
 
@@ -109,6 +111,33 @@ void parallel_for(std::size_t count, std::size_t jobs, const std::function<void(
         for (auto& task : tasks) task.cancel();
     }
     if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_for_all(std::size_t count, std::size_t jobs, const std::function<void(std::size_t)>& work) {
+    std::vector<std::optional<Error>> errors(count);
+    parallel_for(count, jobs, [&](std::size_t i) {
+        try {
+            work(i);
+        } catch (const Error& error) {
+            if (error.ends_everything()) throw;
+            errors[i] = error;
+        }
+    });
+
+    const Error* first = nullptr;
+    std::set<std::string> lines;
+    for (const auto& error : errors) {
+        if (!error) continue;
+        if (first == nullptr) first = &*error;
+        lines.insert(error->lines().begin(), error->lines().end());
+        if (error->lines().empty()) lines.insert(error->what());
+    }
+    if (first == nullptr) return;
+    if (lines.size() == 1) throw Error(*first);
+    throw Error("{} files cannot be used", lines.size())
+        .listing({lines.begin(), lines.end()})
+        .hint("{}", first->advice())
+        .as(first->kind());
 }
 
 }  // namespace cudalayer

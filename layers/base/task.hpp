@@ -49,5 +49,7 @@ void run_abandonable(std::function<void()> work);
 // Calls work(0) to work(count - 1), starting them in that order on `jobs` threads.
 // The first failure cancels the others and is thrown.
 void parallel_for(std::size_t count, std::size_t jobs, const std::function<void(std::size_t)>& work);
+// The same, but an Error stops no other call. They are thrown at the end as one, with a line for each.
+void parallel_for_all(std::size_t count, std::size_t jobs, const std::function<void(std::size_t)>& work);
 
 }  // namespace cudalayer

@@ -37,7 +37,7 @@ Tree through_links(const Tree& tree, const BaseFacts& base) {
 void restore_folders(Tree& tree, const BaseFacts& base) {
     add_parents(tree);
     for (const auto& [path, node] : base.paths) {
-        if (!tree.contains(path)) continue;
+        if (!tree.contains(path) || tree.at(path).kind != Node::Kind::Folder) continue;
         if (node.kind != Node::Kind::Folder)
             throw Error("the base's {} is not a folder, and our layer would replace it", path.absolute());
         tree[path] = node;
@@ -46,9 +46,17 @@ void restore_folders(Tree& tree, const BaseFacts& base) {
 
 }  // namespace
 
-Tree config_layer(const Contents& contents, const std::vector<KnownPart>& parts, const Site& site) {
+Tree fitted_to_base(const Tree& tree, const BaseFacts& base) {
+    auto fitted = through_links(tree, base);
+    restore_folders(fitted, base);
+    return fitted;
+}
+
+Tree config_layer(const Contents& contents, const std::vector<KnownPart>& parts, const Site& site, Tree more) {
     auto files = added_files(contents, parts, site);
     auto tree = std::move(files.in_image);
+    tree.merge(more);
+    if (!contents.has_cuda()) return fitted_to_base(tree, *site.base);
     graft(tree, cuda_root, files.in_toolkit);
     if (site.kind == Site::Kind::Scratch) return tree;
 

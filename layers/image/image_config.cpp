@@ -59,13 +59,17 @@ Strings image_variables(Variables env, const Contents& contents, const Site& sit
                             " is removed, because it can show every GPU to the container; --env sets it on purpose");
         }
     }
-    env.set("PATH", "/usr/local/nvidia/bin:" + root +
-                        "/bin:" + (env.get("PATH").empty() ? default_search_path : env.get("PATH")));
+    // An application with no CUDA wheel may still bring its own libraries, which need the driver.
+    const auto toolkit_bin = contents.has_cuda() ? root + "/bin:" : "";
+    env.set("PATH",
+            "/usr/local/nvidia/bin:" + toolkit_bin + (env.get("PATH").empty() ? default_search_path : env.get("PATH")));
     env.append("LD_LIBRARY_PATH", ":", "/usr/local/nvidia/lib:/usr/local/nvidia/lib64");
-    env.set("CUDA_HOME", root);
-    env.set("CUDA_PATH", root);
+    if (contents.has_cuda()) {
+        env.set("CUDA_HOME", root);
+        env.set("CUDA_PATH", root);
+    }
     env.set("NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
-    env.set("NVIDIA_REQUIRE_CUDA", fmt::format("cuda>={}.0", contents.cuda.part(0)));
+    if (contents.has_cuda()) env.set("NVIDIA_REQUIRE_CUDA", fmt::format("cuda>={}.0", contents.cuda.part(0)));
     for (const auto& variable : added_variables(contents, site)) env.add(variable);
     for (const auto& [name, value] : overrides) env.set(name, extended(name, value, env.get(name)));
     return env.entries;
@@ -83,6 +87,18 @@ void warn_of_hazards(Variables env, Reporter& reporter) {
             "LD_LIBRARY_PATH loses the folder where GKE mounts the driver, so `verify` fails the image; "
             "to extend the variable, write LD_LIBRARY_PATH=/yours:$LD_LIBRARY_PATH");
     }
+}
+
+// As in a Dockerfile, an entrypoint drops the base's command.
+void set_process(Json& run, const ConfigOverrides& overrides) {
+    if (!overrides.user.empty()) run["User"] = overrides.user;
+    if (overrides.entrypoint) {
+        run["Entrypoint"] = *overrides.entrypoint;
+        run.erase("Cmd");
+    }
+    if (overrides.command) run["Cmd"] = *overrides.command;
+    if (overrides.workdir) run["WorkingDir"] = overrides.workdir->absolute();
+    for (const auto& port : overrides.ports) run["ExposedPorts"][port] = Json::object();
 }
 
 Strings layer_history(const Json& config) {
@@ -110,7 +126,7 @@ std::string image_config(std::string_view base, const Contents& contents, const 
         run["Env"] = image_variables({optional_field<Strings>(run, "Env")}, contents, site, overrides.env, reporter);
         warn_of_hazards({run["Env"]}, reporter);
         for (const auto& [name, value] : overrides.labels) run["Labels"][name] = value;
-        if (!overrides.user.empty()) run["User"] = overrides.user;
+        set_process(run, overrides);
 
         // Quay, Artifactory and buildah want exactly one non-empty history entry to a layer.
         const auto base_layers = config["rootfs"]["diff_ids"].size();

@@ -13,6 +13,10 @@ struct ConfigOverrides {
     StringMap env;
     StringMap labels;
     std::string user;
+    std::optional<Strings> entrypoint;
+    std::optional<Strings> command;
+    std::optional<ImagePath> workdir;
+    std::set<std::string> ports;  // "8000/tcp"
 };
 
 // A layer above the base's. `note` is "NAME VERSION" for a component.
@@ -24,6 +28,9 @@ struct AddedLayer {
 constexpr std::string_view history_prefix = "cudalayer: ";
 // What starts the config layer's note. The toolkit's release follows.
 constexpr std::string_view config_note = "config for CUDA ";
+
+// The whole note, for an application with no CUDA.
+constexpr std::string_view plain_config_note = "config";
 
 // The config of an image with `layers` on a base whose config is `base`. What we do not set stays the base's.
 std::string image_config(std::string_view base, const Contents& contents, const Site& site,

@@ -12,6 +12,7 @@ struct PythonEnvironment {
     ImagePath venv = default_venv;
     bool is_activated = false;  // then it is the only environment that gets NVIDIA's wheels
     bool has_own_pip = false;
+    std::set<Digest> unlinked;  // the toolkit's wheels that an application's lock does not list
 };
 
 // Where a toolkit is put.

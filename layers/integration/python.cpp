@@ -3,6 +3,7 @@
 #include "layers/base/error.hpp"
 #include "layers/integration/linked_wheel.hpp"
 #include "layers/pack/dist_info.hpp"
+#include "layers/pack/entry_points.hpp"
 
 namespace cudalayer {
 namespace {
@@ -19,7 +20,7 @@ deactivate() {{
 // The base's own pip would install beside the base's Python. So the venv has a `pip` that runs the same code with the
 // venv's. It is on the path but not installed, so that `uv sync` leaves it and a real pip outranks it.
 void add_pip(const PythonEnvironment& python, const ImagePath& base_pip, Tree& venv) {
-    const auto script = Node::file(entry_point_script(python.venv, "pip._internal.cli.main", "main"), 0755);
+    const auto script = Node::file(entry_point_script(python.venv, "pip._internal.cli.main:main"), 0755);
     for (const auto& name : Strings{"pip", "pip3", "pip" + python.version}) venv["bin/" + name] = script;
     if (base_pip.is_root()) return;
     const ImagePath folder = "lib/cudalayer";
@@ -76,7 +77,8 @@ public:
 
         Tree links;
         for (const auto& known : parts) {
-            if (std::holds_alternative<ToolkitTree>(known.part.scheme)) links.merge(linked_wheel(known, site.root));
+            if (known.part.has_facts() && !site.python.unlinked.contains(known.part.wheel.sha256))
+                links.merge(linked_wheel(known, site.root));
         }
         // Wheels that the base has installed stay as they are. The base's check has warned of them.
         for (const auto& folder : folders) {

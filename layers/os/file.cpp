@@ -91,6 +91,13 @@ std::span<char> Mapping::part(std::uint64_t offset, std::uint64_t size) const {
 
 bool is_writable_folder(const fs::path& path) { return ::access((path / ".").c_str(), W_OK | X_OK) == 0; }
 
+std::optional<std::string> change_stamp(const fs::path& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || status.st_ctim.tv_sec + 2 >= std::time(nullptr)) return std::nullopt;
+    return fmt::format("{} {} {} {}.{} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 bool is_readable_file(const fs::path& path) {
     std::error_code absent;
     return fs::is_regular_file(path, absent) && ::access(path.c_str(), R_OK) == 0;

@@ -56,6 +56,10 @@ bool is_writable_folder(const fs::path& path);
 std::string read_file(const fs::path& path, std::uint64_t limit);
 // As read_file, for a file that a person saved: the result is UTF-8 with no byte-order mark.
 std::string read_text(const fs::path& path, std::uint64_t limit);
+// Text that changes whenever the file does, even where its time is set back. Nothing for a file that changed so lately
+// that a further change might not show.
+std::optional<std::string> change_stamp(const fs::path& path);
+
 BlobId hash_file(const fs::path& path);
 // False where the folder holds something, or is no folder.
 bool remove_if_empty(const fs::path& folder);

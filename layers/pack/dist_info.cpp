@@ -43,10 +43,4 @@ Strings InstallRecord::paths_in(std::string_view record) {
     return paths;
 }
 
-std::string entry_point_script(const ImagePath& venv, const std::string& module, const std::string& function) {
-    return fmt::format(
-        "#!{}/bin/python\nimport sys\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
-        venv.absolute(), module, split_once(function, ".").first, function);
-}
-
 }  // namespace cudalayer

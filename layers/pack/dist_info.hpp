@@ -32,7 +32,4 @@ inline ImagePath site_packages(const ImagePath& venv, const std::string& python)
     return venv / ("lib/python" + python) / "site-packages";
 }
 
-// A program that calls `function` of `module` with a venv's Python, as an entry point does.
-std::string entry_point_script(const ImagePath& venv, const std::string& module, const std::string& function);
-
 }  // namespace cudalayer

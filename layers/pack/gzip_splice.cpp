@@ -106,7 +106,7 @@ private:
 
     Sink& blob_;
     Sink& tar_;
-    std::string pending_{"\x1f\x8b\x08\0\0\0\0\0\0\xff"sv};
+    std::string pending_{gzip_header};
     std::string stored_;
     std::string chunk_;
     std::uint32_t crc_ = 0;

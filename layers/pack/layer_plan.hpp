@@ -12,7 +12,7 @@ constexpr int layer_format = 1;
 struct LayerPlan {
     int format = layer_format;
     std::vector<Part> parts;
-    Tree generated;  // written after the parts
+    Tree generated;  // written after the parts, except for the folders that those need
     Compression compression;
 
     // The key of its record.

@@ -1,8 +1,11 @@
 #include "layers/pack/packer.hpp"
 
 #include <set>
+#include <unordered_set>
 
 #include "layers/base/background_sink.hpp"
+#include "layers/base/error.hpp"
+#include "layers/pack/dist_info.hpp"
 #include "layers/pack/path_owners.hpp"
 
 namespace cudalayer {
@@ -10,23 +13,98 @@ namespace {
 
 // Smaller members inflate too quickly for their seams to be worth keeping.
 constexpr std::uint64_t large_member = 262'144;
+constexpr std::uint64_t largest_compiled_source = 16'000'000;
 
-class Packer {
+std::unique_ptr<Encoder> encoder_for(const Compression& compression, unsigned threads, Sink& blob, Sink& tar) {
+    if (compression.is_zstd()) return zstd_encoder(blob, tar, compression.zstd_level, threads);
+    return compression.deflates ? deflated_gzip(blob, tar) : spliced_gzip(blob, tar);
+}
+
+class Packer final : InstallTarget {
 public:
     Packer(const LayerPlan& plan, const PackOptions& options, Sink& out)
         : plan_(plan),
           options_(options),
           blob_(&out),
-          encoder_(plan.compression.is_zstd() ? zstd_encoder(blob_, tar_, plan.compression.zstd_level, options.threads)
-                                              : spliced_gzip(blob_, tar_)) {}
+          encoder_(encoder_for(plan.compression, options.threads, blob_, tapped_tar_)) {}
 
     void add_part(const Part& part, const Zip& wheel) {
+        if (const auto* install = std::get_if<VenvInstall>(&part.scheme)) return add_to_venv(part, wheel, *install);
+        if (const auto* bytecode = std::get_if<Bytecode>(&part.scheme)) return add_bytecode(part, wheel, *bytecode);
+        add_to_toolkit(part, wheel);
+    }
+
+    void add_generated(const ImagePath& path, const Node& node) {
+        const auto streamed = options_.streamed.find(path);
+        if (streamed == options_.streamed.end()) return write_node(path, node);
+        begin_entry(path, node, streamed->second.size);
+        streamed->second.write(*encoder_);
+    }
+
+    Packed finish() {
+        encoder_->finish(padding_ + std::string(tar_end_size, '\0'));
+        tar_.finish();
+        const auto diff_id = tar_is_whole_ ? std::optional(tar_hash_.finish().digest) : std::nullopt;
+        return {blob_.finish(), diff_id, std::move(wheels_)};
+    }
+
+private:
+    void add_to_venv(const Part& part, const Zip& wheel, const VenvInstall& scheme) {
+        installed_.clear();
+        install_wheel(wheel, part.wheel, scheme, *this);
+        if (options_.on_installed) options_.on_installed(part, installed_);
+    }
+
+    void add_bytecode(const Part& part, const Zip& wheel, const Bytecode& scheme) {
+        const auto packages = site_packages(scheme.install.venv, scheme.install.python);
+        Tree sources;
+        for (const auto& [path, member] : place_in_venv(wheel, part.wheel, scheme.install)) {
+            if (path.is_below(packages) && path.str().ends_with(".py") && member->size <= largest_compiled_source)
+                sources[path] = Node::file(wheel.read(*member));
+        }
+        for (const auto& [path, node] : options_.compile(sources)) {
+            if (is_free(path)) write_node(path, node);
+        }
+    }
+
+    BlobId add_member(const ImagePath& path, const Node& node, const Zip& wheel, const ZipMember& member) override {
+        installed_.push_back({path, member.crc});
+        HashSink content;
+        if (!is_free(path)) {
+            wheel.extract(member, content);
+            return content.finish();
+        }
+        begin_entry(path, node, member.size);
+        tap_ = &content;
+        encoder_->write_member(wheel, member, std::nullopt);
+        tap_ = nullptr;
+        return content.finish();
+    }
+
+    void add_node(const ImagePath& path, const Node& node) override {
+        installed_.push_back({path, crc_of(0, node.data)});
+        if (is_free(path)) write_node(path, node);
+    }
+
+    // Podman refuses a tar that has one path twice, so of two wheels in a layer the first keeps it.
+    bool is_free(const ImagePath& path) {
+        bool clashes = folders_.contains(path);
+        for (auto folder = path.parent(); !folder.is_root() && !folders_.contains(folder); folder = folder.parent())
+            clashes = clashes || files_.contains(folder.str());
+        if (clashes) {
+            throw Error("{} is a file in one wheel and a folder in another", path.absolute())
+                .hint("leave one of them out with --skip");
+        }
+        return files_.insert(path.str()).second;
+    }
+
+    void add_to_toolkit(const Part& part, const Zip& wheel) {
         const auto placement = place(wheel, part);
         if (plan_.parts.size() > 1) claim(part, placement);
         Seams seams;
         for (const auto& entry : placement.entries) {
             if (!entry.member) {
-                add_node(placement.root / entry.path, entry.node);
+                write_node(placement.root / entry.path, entry.node);
                 continue;
             }
             const auto& member = wheel.members()[*entry.member];
@@ -41,20 +119,13 @@ public:
         facts.seams = std::move(seams);
     }
 
-    void add_node(const ImagePath& path, const Node& node) {
+    void write_node(const ImagePath& path, const Node& node) {
+        if (node.kind == Node::Kind::Folder && folders_.contains(path)) return;
         const bool is_file = node.kind == Node::Kind::File;
         begin_entry(path, node, is_file ? node.data.size() : 0);
         if (is_file) encoder_->write(node.data);
     }
 
-    Packed finish() {
-        encoder_->finish(padding_ + std::string(tar_end_size, '\0'));
-        tar_.finish();
-        const auto diff_id = tar_is_whole_ ? std::optional(tar_hash_.finish().digest) : std::nullopt;
-        return {blob_.finish(), diff_id, std::move(wheels_)};
-    }
-
-private:
     void claim(const Part& part, const Placement& placement) {
         std::vector<ImagePath> paths;
         paths.reserve(placement.entries.size());
@@ -70,7 +141,7 @@ private:
 
     void begin_entry(const ImagePath& path, const Node& node, std::uint64_t size) {
         if (const auto parent = path.parent(); !parent.is_root() && !folders_.contains(parent))
-            add_node(parent, Node::folder());
+            write_node(parent, plan_.generated.contains(parent) ? plan_.generated.at(parent) : Node::folder());
         if (node.kind == Node::Kind::Folder) folders_.insert(path);
         encoder_->write(padding_ + tar_header(path, node, size));
         padding_ = tar_padding(size);
@@ -81,9 +152,16 @@ private:
     HashSink blob_;
     HashSink tar_hash_;
     BackgroundSink tar_{tar_hash_};
+    Sink* tap_ = nullptr;  // gets a copy of the member that is being written
+    CallSink tapped_tar_{[this](std::string_view bytes) {
+        tar_.write(bytes);
+        if (tap_ != nullptr) tap_->write(bytes);
+    }};
     std::unique_ptr<Encoder> encoder_;
     std::string padding_;  // of the entry before
     std::set<ImagePath> folders_;
+    std::unordered_set<std::string> files_;  // in a venv
+    InstalledFiles installed_;               // of the wheel that is being written
     PathOwners owners_;
     std::map<Digest, WheelFacts> wheels_;
     bool tar_is_whole_ = true;
@@ -95,7 +173,7 @@ Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const Pack
     Packer packer(plan, options, out);
     for (const auto& part : plan.parts)
         read_wheel(part.wheel, [&](Readable& bytes) { packer.add_part(part, Zip(bytes)); });
-    for (const auto& [path, node] : plan.generated) packer.add_node(path, node);
+    for (const auto& [path, node] : plan.generated) packer.add_generated(path, node);
     return packer.finish();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/pack/layer_plan.hpp"
+#include "layers/pack/venv_install.hpp"
 #include "layers/pack/wheel_facts.hpp"
 
 namespace cudalayer {
@@ -8,17 +9,30 @@ namespace cudalayer {
 // Hands a wheel's bytes to the work, and afterwards throws unless they matched the pin.
 using ReadWheel = std::function<void(const Pin&, const std::function<void(Readable&)>& work)>;
 
+// Gives the bytecode files of these Python sources.
+using Compile = std::function<Tree(const Tree& sources)>;
+
+// A file's content that is not held in memory.
+struct StreamedFile {
+    std::uint64_t size = 0;
+    std::function<void(Sink&)> write;
+};
+
 struct PackOptions {
     unsigned threads = 1;
     // By wheel. They spare inflating the large members, and so leave those unchecked. Give them only where the blob's
     // digest is known: bytes with that digest are the bytes that passed every check before.
     std::map<Digest, Seams> seams;
+    Compile compile;
+    std::map<ImagePath, StreamedFile> streamed;  // in place of the content of these generated files
+    // Told of each wheel that goes into a venv.
+    std::function<void(const Part&, const InstalledFiles&)> on_installed;
 };
 
 struct Packed {
     BlobId blob;
     std::optional<Digest> diff_id;        // none where a seam was used
-    std::map<Digest, WheelFacts> wheels;  // of the parts that hold a wheel's own files
+    std::map<Digest, WheelFacts> wheels;  // of the parts that have facts
 };
 
 // Writes a layer to `out`. Its last bytes follow only once every wheel has matched its pin.

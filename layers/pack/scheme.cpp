@@ -6,6 +6,7 @@
 #include "layers/pack/driver_stub.hpp"
 #include "layers/pack/toolkit_tree.hpp"
 #include "layers/pack/wheel_facts.hpp"
+#include "layers/wheel/version.hpp"
 
 namespace cudalayer {
 namespace {
@@ -46,7 +47,12 @@ Digest Part::key() const {
 }
 
 Json part_to_json(const Part& part) {
-    Json json = {{"wheel", part.wheel}, {"scheme", part.is_driver_stub() ? "driver stub" : "toolkit"}};
+    constexpr std::array names = {"toolkit", "driver stub", "venv", "bytecode"};
+    Json json = {{"wheel", part.wheel}, {"scheme", names.at(part.scheme.index())}};
+    const auto* bytecode = std::get_if<Bytecode>(&part.scheme);
+    if (const auto* install = bytecode != nullptr ? &bytecode->install : std::get_if<VenvInstall>(&part.scheme))
+        json.update({{"venv", install->venv}, {"python", install->python}});
+    if (bytecode != nullptr) json["interpreter"] = bytecode->interpreter;
     if (const auto* tree = std::get_if<ToolkitTree>(&part.scheme)) json["component"] = tree->component;
     if (!part.exclude.empty()) json["exclude"] = part.exclude;
     return json;
@@ -61,6 +67,9 @@ Part part_from_json(const Json& json, const Platform& platform) {
         const std::string component = json.at("component");
         if (!is_word(component, "_")) throw Error("'{}' is not a component's name", component);
         part.scheme = ToolkitTree{component, platform.is_windows()};
+    } else if (scheme == "venv" || scheme == "bytecode") {
+        const VenvInstall install{json.at("venv"), Version::parse(json.at("python").get<std::string>()).series()};
+        part.scheme = scheme == "venv" ? Scheme(install) : Bytecode{install, json.at("interpreter")};
     } else {
         throw Error("the scheme '{}' is newer than this cudalayer knows", scheme).hint("upgrade cudalayer");
     }

@@ -24,8 +24,20 @@ struct DriverStub {
     Platform platform;
 };
 
+// Any wheel, as an installer puts it into a venv.
+struct VenvInstall {
+    ImagePath venv;
+    std::string python;  // "3.12"
+};
+
+// None of the wheel's files, but the bytecode of the modules that `install` gives.
+struct Bytecode {
+    VenvInstall install;
+    std::string interpreter;  // "3.12.4"
+};
+
 // Where a wheel's members go, with their modes and links.
-using Scheme = std::variant<ToolkitTree, DriverStub>;
+using Scheme = std::variant<ToolkitTree, DriverStub, VenvInstall, Bytecode>;
 
 // One wheel's share of a layer or a folder.
 struct Part {
@@ -34,6 +46,8 @@ struct Part {
     Strings exclude;  // globs on file names
 
     bool is_driver_stub() const { return std::holds_alternative<DriverStub>(scheme); }
+    // Only the toolkit's wheels have WheelFacts.
+    bool has_facts() const { return std::holds_alternative<ToolkitTree>(scheme); }
     // A hash of all that decides its files.
     Digest key() const;
 };
@@ -52,7 +66,8 @@ struct Placement {
     std::vector<Entry> entries;  // in the order of the layer; no folders
 };
 
-// Refuses, by name, a member that would escape the root, act as a whiteout or clash with another.
+// For the toolkit's two schemes. Refuses, by name, a member that would escape the root, act as a whiteout or clash with
+// another.
 Placement place(const Zip& wheel, const Part& part);
 
 }  // namespace cudalayer

@@ -109,7 +109,10 @@ Compression Compression::parse(std::string_view text) {
         .usage();
 }
 
-std::string Compression::str() const { return is_zstd() ? fmt::format("zstd:{}", zstd_level) : "gzip"; }
+std::string Compression::str() const {
+    if (is_zstd()) return fmt::format("zstd:{}", zstd_level);
+    return deflates ? "gzip, deflated" : "gzip";
+}
 
 std::unique_ptr<Encoder> zstd_encoder(Sink& blob, Sink& tar, int level, unsigned threads) {
     return std::make_unique<ZstdEncoder>(blob, tar, level, threads);

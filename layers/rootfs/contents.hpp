@@ -33,6 +33,10 @@ struct Contents {
     std::vector<Component> components;
     std::set<std::string> with;
     std::vector<SystemPackage> system;
+    std::vector<Pin> packages;  // an application's other wheels. Its inventory stores them, and text() does not
+
+    // False for an application that needs none.
+    bool has_cuda() const { return !components.empty(); }
 
     const Component* find(std::string_view name) const;
     std::string text() const;

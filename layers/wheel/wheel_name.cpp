@@ -47,6 +47,28 @@ std::optional<std::uint64_t> WheelName::glibc_level(const Platform& platform) co
     return lowest;
 }
 
+std::optional<WheelName::Fit> WheelName::fit(const PythonTarget& target, std::uint64_t glibc) const {
+    std::optional<std::uint64_t> newest_glibc;
+    for (const auto& tag : platforms) {
+        const auto level = level_of(tag, target.platform);
+        if (level && *level <= glibc) newest_glibc = std::max(*level, newest_glibc.value_or(0));
+    }
+    if (!newest_glibc || !suits(target)) return std::nullopt;
+
+    // A bare py3 ranks between this Python and the one before it.
+    const auto minor = Version::parse(target.python).part(1);
+    std::uint64_t newest_python = contains(pythons, "py3") ? 2 * minor - 1 : 0;
+    for (const auto& tag : pythons) {
+        const auto level = tag.size() > 3 ? parse_number(tag.substr(3)).value_or(0) : 0;
+        if (level <= minor) newest_python = std::max(newest_python, 2 * level);
+    }
+    const auto own = fmt::format("cp3{}", minor);
+    const std::uint64_t abi =
+        (contains(abis, own) ? 4 : 0) + (contains(pythons, own) ? 2 : 0) + (contains(abis, "abi3") ? 1 : 0);
+    const std::uint64_t is_compiled = platforms == Strings{"any"} ? 0 : 1;
+    return Fit{is_compiled, abi, newest_python, *newest_glibc, build.value_or(0)};
+}
+
 bool WheelName::suits(const PythonTarget& target) const {
     const auto minor = Version::parse(target.python).part(1);
     const auto runs = [&](const std::string& tag) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "layers/wheel/marker.hpp"
 #include "layers/wheel/version.hpp"
 
@@ -19,6 +21,11 @@ struct WheelName {
     // The N of the oldest glibc 2.N that runs it, 0 where it names none, and nothing where it is for another platform.
     std::optional<std::uint64_t> glibc_level(const Platform& platform) const;
     bool suits(const PythonTarget& target) const;
+
+    // How closely it fits a Python on glibc 2.`glibc`, in the order in which installers prefer tags: more is better.
+    // Nothing where it does not run there.
+    using Fit = std::array<std::uint64_t, 5>;
+    std::optional<Fit> fit(const PythonTarget& target, std::uint64_t glibc) const;
 };
 
 }  // namespace cudalayer

@@ -78,7 +78,8 @@ ZipMember take_entry(std::string_view& entries) {
                      .crc = static_cast<std::uint32_t>(read_le(entries, 16, 4)),
                      .packed_size = read_le(entries, 20, 4),
                      .size = read_le(entries, 24, 4),
-                     .offset = read_le(entries, 42, 4)};
+                     .offset = read_le(entries, 42, 4),
+                     .is_executable = (read_le(entries, 40, 2) & 0111U) != 0};
     apply_zip64(entries.substr(entry_size + name_size, extra_size), member);
     if (contains(member.name, '\0')) throw Error("member '{}...' has a NUL in its name", member.name.c_str());
     if ((read_le(entries, 8, 2) & 1) != 0) throw Error("member '{}' is encrypted", member.name);
@@ -138,6 +139,16 @@ std::string Zip::read(const ZipMember& member) const {
     StringSink content;
     extract(member, content);
     return std::move(content.text);
+}
+
+bool Zip::starts_with(const ZipMember& member, std::string_view text) const {
+    constexpr std::uint64_t step = 1024;
+    StringSink content;
+    MemberDecoder decoder(member, content);
+    const auto start = data_offset(member);
+    for (std::uint64_t at = 0; at < member.packed_size && content.text.size() < text.size(); at += step)
+        decoder.write(bytes_.read(start + at, std::min(step, member.packed_size - at)));
+    return content.text.starts_with(text);
 }
 
 std::string Zip::metadata() const {

@@ -15,6 +15,7 @@ struct ZipMember {
     std::uint64_t size = 0;
     std::uint64_t offset = 0;  // of its local header
     std::uint64_t limit = 0;   // where the next member, or the directory, starts
+    bool is_executable = false;
 };
 
 // A zip as its central directory describes it. Local headers may lack sizes or disagree, so they only locate the data.
@@ -31,6 +32,7 @@ public:
     void extract(const ZipMember& member, Sink& out) const;
     // The same, for a member small enough to hold in memory.
     std::string read(const ZipMember& member) const;
+    bool starts_with(const ZipMember& member, std::string_view text) const;
     // The METADATA file, where this is a wheel.
     std::string metadata() const;
 

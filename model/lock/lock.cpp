@@ -48,22 +48,61 @@ Json write_layer(const PlannedLayer& layer, const Findings& known) {
         parts.push_back(part_to_json(part));
         if (!part.is_driver_stub()) parts.back()["facts"] = facts_for(layer.plan, part, *known.facts(part.wheel));
     }
-    return {{"component", layer.component},
-            {"why", layer.reason},
-            {"format", layer.plan.format},
-            {"parts", parts},
-            {"record", write_record(known, layer.plan.key())}};
+    Json json = {{"component", layer.component},
+                 {"why", layer.reason},
+                 {"format", layer.plan.format},
+                 {"parts", parts},
+                 {"record", write_record(known, layer.plan.key())}};
+    if (!layer.is_linked) json["linked"] = false;
+    return json;
+}
+
+void write_application(const PlatformPlan& plan, const Findings& known, Json& json) {
+    for (const auto& layer : plan.package_layers) {
+        Json parts = Json::array();
+        for (const auto& part : layer.plan.parts) parts.push_back(part_to_json(part));
+        json["package_layers"].push_back({{"name", layer.name},
+                                          {"format", layer.plan.format},
+                                          {"parts", parts},
+                                          {"record", write_record(known, layer.plan.key())}});
+    }
+    for (const auto& member : plan.members)
+        json["members"].push_back({{"folder", member.folder}, {"version", member.version}});
+}
+
+void read_application(const Json& json, PlatformPlan& plan, ImagePlan& image) {
+    const auto& request = image.request;
+    if (!plan.base.facts || !request.venv) throw Error("an application lacks its base or its venv");
+    for (const auto& each : optional_field<Json>(json, "package_layers")) {
+        PackageLayer layer{each.at("name"),
+                           {.format = version_in(each, "format", layer_format), .compression = request.compression}};
+        for (const auto& part : each.at("parts")) {
+            const auto& read = layer.plan.parts.emplace_back(part_from_json(part, plan.platform));
+            if (read.has_facts() || read.is_driver_stub()) throw Error("{} is not for a venv", read.wheel.file);
+        }
+        if (layer.plan.parts.empty()) throw Error("{} has no wheel", layer.name);
+        if (layer.is_bytecode()) {
+            layer.plan.compression = request.compression.for_small_files();
+            layer.plan.generated = special_folders_above(*request.venv, *plan.base.facts);
+        }
+        read_record(each.at("record"), layer.plan.key(), image.known);
+        plan.package_layers.push_back(std::move(layer));
+    }
+    for (const auto& member : optional_field<Json>(json, "members"))
+        plan.members.push_back({member.at("folder"), member.at("version")});
 }
 
 PlannedLayer read_layer(const Json& json, const Platform& platform, ImagePlan& image) {
     PlannedLayer layer{json.at("component"),
                        json.at("why"),
-                       {.format = version_in(json, "format", layer_format), .compression = image.request.compression}};
+                       {.format = version_in(json, "format", layer_format), .compression = image.request.compression},
+                       json.value("linked", true)};
     if (!is_word(layer.component, "_")) throw Error("'{}' is not a component's name", layer.component);
     for (const auto& each : json.at("parts")) {
         const auto& part = layer.plan.parts.emplace_back(part_from_json(each, platform));
         if (!WheelName::parse(part.wheel.file).glibc_level(platform))
             throw Error("{} is not for {}", part.wheel.file, platform.str());
+        if (!part.has_facts() && !part.is_driver_stub()) throw Error("{} is not for the toolkit", part.wheel.file);
         if (!part.is_driver_stub()) image.known.learn(part.wheel.sha256, each.at("facts").get<WheelFacts>());
     }
     if (layer.plan.parts.empty()) throw Error("{} has no wheel", layer.component);
@@ -110,6 +149,7 @@ Json write_image(const ImagePlan& image, const fs::path& folder) {
                                           {"created", plan.created},
                                           {"base", write_base(plan.base, image.known)},
                                           {"layers", layers}};
+        write_application(plan, image.known, platforms[plan.platform.str()]);
     }
     Json with = Json::object();
     for (const auto& consumer : consumers()) {
@@ -146,10 +186,16 @@ LockedImage read_image(const Json& json, const fs::path& folder) {
     read_consumers(json.at("with"), image);
     std::set<Platform> held;
     for (const auto& [name, each] : json.at("platforms").items()) {
-        PlatformPlan plan{Platform::parse(name), Version::parse(each.at("cuda").get<std::string>()), each.at("created"),
-                          read_base(each.at("base"), image)};
+        PlatformPlan plan{.platform = Platform::parse(name),
+                          .created = each.at("created"),
+                          .base = read_base(each.at("base"), image)};
         for (const auto& layer : each.at("layers")) plan.layers.push_back(read_layer(layer, plan.platform, image));
-        if (plan.layers.empty()) throw Error("{} has no layers", name);
+        if (!plan.layers.empty()) plan.cuda = Version::parse(each.at("cuda").get<std::string>());
+        if (image.request.is_application()) {
+            read_application(each, plan, image);
+        } else if (plan.layers.empty()) {
+            throw Error("{} has no layers", name);
+        }
         held.insert(plan.platform);
         image.platforms.push_back(std::move(plan));
     }
@@ -173,6 +219,8 @@ LockedImage::LockedImage(ImagePlan plan) : plan_(std::move(plan)) {
             for (const auto& part : layer.plan.parts)
                 require(part.is_driver_stub() || plan_.known.facts(part.wheel) != nullptr, part.wheel.file);
         }
+        for (const auto& layer : platform.package_layers)
+            require(plan_.known.record(layer.plan.key()).has_value(), layer.name);
     }
 }
 

@@ -24,8 +24,26 @@ void Findings::learn(const Digest& wheel, const WheelFacts& facts) {
     wheels.emplace(wheel, facts).first->second.add(facts);
 }
 
+std::vector<Part> PlatformPlan::packages() const {
+    std::vector<Part> parts;
+    for (const auto& layer : package_layers) {
+        if (!layer.is_bytecode()) parts.insert(parts.end(), layer.plan.parts.rbegin(), layer.plan.parts.rend());
+    }
+    return parts;
+}
+
+Tree special_folders_above(const ImagePath& venv, const BaseFacts& base) {
+    Tree folders;
+    for (const auto& [path, node] : base.paths) {
+        const bool is_plain = node.mode == Node::folder().mode && node.uid == 0 && node.gid == 0;
+        if (node.kind == Node::Kind::Folder && !is_plain && (path == venv || venv.is_below(path))) folders[path] = node;
+    }
+    return folders;
+}
+
 void fit_base(PlatformPlan& plan, const ImageName& base) {
-    if (!plan.base.facts) return;
+    // An offline plan may have only guessed at a base, and then has no scan of it.
+    if (!plan.base.facts || plan.base.facts->scan_version == 0 || plan.layers.empty()) return;
     auto& facts = *plan.base.facts;
     std::uint64_t glibc = 0;
     for (const auto& layer : plan.layers) {
@@ -54,6 +72,12 @@ Site site_of(const ImagePlan& image, const PlatformPlan& plan) {
     site.python = {.version = python_target(request, plan.platform, plan.base).python,
                    .venv = request.venv.value_or(default_venv),
                    .is_activated = request.venv.has_value()};
+    for (const auto& part : plan.packages()) {
+        if (WheelName::parse(part.wheel.file).project == "pip") site.python.has_own_pip = true;
+    }
+    for (const auto& layer : plan.layers) {
+        if (!layer.is_linked && layer.part().has_facts()) site.python.unlinked.insert(layer.part().wheel.sha256);
+    }
     return site;
 }
 
@@ -62,6 +86,7 @@ Contents contents_of(const ImagePlan& image, const PlatformPlan& plan) {
     for (const auto& layer : plan.layers)
         contents.components.push_back(
             Contents::Component::of(layer.component, layer.part(), facts_of(image, layer.part())));
+    for (const auto& part : plan.packages()) contents.packages.push_back(part.wheel);
     if (plan.base.facts) contents.system = plan.base.facts->packages;
     return contents;
 }

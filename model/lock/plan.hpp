@@ -2,7 +2,8 @@
 
 #include "layers/pack/layer_plan.hpp"
 #include "layers/rootfs/minimal_base.hpp"
-#include "model/spec/request.hpp"
+#include "model/project/application.hpp"
+#include "model/project/host_files.hpp"
 
 // A plan is what resolving makes of a request: every input pinned, but no byte packed yet.
 namespace cudalayer {
@@ -11,11 +12,28 @@ struct PlannedLayer {
     std::string component;
     std::string reason;
     LayerPlan plan;
+    bool is_linked = true;  // false for a component that an application's lock does not list
 
     // A component's layer has one.
     const Part& part() const { return plan.parts.at(0); }
     std::string version() const { return WheelName::parse(part().wheel.file).version.str(); }
     std::string label() const { return component + " " + version(); }
+};
+
+// Some of an application's wheels, or their bytecode. Of two parts with one path the first keeps it.
+struct PackageLayer {
+    std::string name;
+    LayerPlan plan;
+
+    bool is_bytecode() const { return std::holds_alternative<Bytecode>(plan.parts.at(0).scheme); }
+};
+
+// Files of this machine. No lock holds them.
+struct FileLayer {
+    std::string name;
+    HostTree files;  // from the image's root
+    Compression compression;
+    LayerRecord record;
 };
 
 // Scratch has none of these.
@@ -27,11 +45,17 @@ struct PlannedBase {
 
 struct PlatformPlan {
     Platform platform;
-    Version cuda;
+    Version cuda;  // empty where there are no components
     std::string created;
     PlannedBase base;
     std::vector<PlannedLayer> layers;
     Strings system_libraries;  // that the base must have. A lock leaves them out, since its base has passed
+    std::vector<PackageLayer> package_layers;
+    std::vector<Member> members;
+    std::vector<FileLayer> file_layers;
+
+    // What `package_layers` install, in the order in which a later one wins a path.
+    std::vector<Part> packages() const;
 };
 
 // What packing showed, as far as it is known.
@@ -66,6 +90,9 @@ void fit_base(PlatformPlan& plan, const ImageName& base);
 
 // The Python that markers and wheels are judged for: the base's, else that of --python, else the usual one.
 PythonTarget python_target(const Request& request, const Platform& platform, const PlannedBase& base);
+
+// The folders above a venv that a later layer must write as the base has them.
+Tree special_folders_above(const ImagePath& venv, const BaseFacts& base);
 
 // Where an image's toolkit goes. It points into `plan`.
 Site site_of(const ImagePlan& image, const PlatformPlan& plan);

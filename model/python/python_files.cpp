@@ -38,8 +38,11 @@ PythonFile read_python_file(const fs::path& file, const PythonTarget& target, co
         demand.requirement.extras = choices.extras;
         return {.demands = {demand}, .extras = choices.extras};
     }
-    const auto lock = read_python_lock(file, target, choices);
-    return lock ? demands_of(*lock, name) : read_requirements(file, target);
+    if (const auto lock = read_python_lock(file, target, choices)) return demands_of(*lock, name);
+
+    auto found = read_requirements(file, target);
+    if (std::any_of(found.demands.begin(), found.demands.end(), std::mem_fn(&Demand::is_locked))) found.unread.clear();
+    return found;
 }
 
 }  // namespace cudalayer

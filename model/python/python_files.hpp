@@ -35,7 +35,8 @@ struct IndexLines {
 
 struct PythonFile {
     std::vector<Demand> demands;
-    Strings unread;  // as FILE:LINE, the folders, archives and repositories that it installs
+    Strings unread;    // as FILE:LINE, the folders, archives and repositories that it installs
+    Strings editable;  // those of them that are -e lines
     IndexLines indexes;
     bool allows_prereleases = false;
     // Of a lock: what it offers, and all that it installs.

@@ -147,6 +147,9 @@ LockedPackage read_locked_package(const Table& entry, const fs::path& folder) {
         if (!is_word(package.name, "-")) throw Error("'{}' is not a package's name", package.name).usage();
         for (const auto& file : entry.tables(entry.has("files") ? "files" : "wheels")) add_file(package, file, folder);
     });
+    package.has_source_archive =
+        entry.has("sdist") || std::any_of(package.files.begin(), package.files.end(),
+                                          [](const auto& file) { return !file.pin.file.ends_with(".whl"); });
     return package;
 }
 

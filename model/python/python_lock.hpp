@@ -40,6 +40,9 @@ struct LockedPackage {
     Source source = Source::Files;
     std::string location;  // a path from the lock's folder, or a URL as pip takes it
     std::vector<LockedFile> files;
+    bool has_source_archive = false;
+    // Of a folder in a uv.lock: each requirement that it was locked with, as NAME and as NAME[EXTRA].
+    std::optional<std::set<std::string>> locked_with;
     std::string brought_by;  // the nearest package that needs it and is not NVIDIA's; empty where the lock does not say
 };
 

@@ -92,7 +92,10 @@ struct Reader {
     // Both are false for a line that installs something whose needs only a build of it would show.
     bool read_options(const fs::path& file, const std::string& line, const std::string& where, bool constrains) {
         const auto option = line.substr(0, line.starts_with("--") ? line.find_first_of(" =") : 2);
-        if (is_one_of(option, {"-e", "--editable"})) return false;
+        if (is_one_of(option, {"-e", "--editable"})) {
+            found.editable.push_back(where);
+            return false;
+        }
 
         const auto rest = line.substr(option.size());
         const bool includes = is_one_of(option, {"-r", "--requirement", "-c", "--constraint"});
@@ -163,8 +166,6 @@ Demand wheel_demand(const fs::path& wheel, const std::string& asker) {
 PythonFile read_requirements(const fs::path& file, const PythonTarget& target) {
     Reader reader{target};
     reader.read(file, false);
-    const auto& demands = reader.found.demands;
-    if (std::any_of(demands.begin(), demands.end(), std::mem_fn(&Demand::is_locked))) reader.found.unread.clear();
     return reader.found;
 }
 

@@ -43,6 +43,14 @@ LockedPackage package_of(const Table& entry, const fs::path& folder) {
     for (auto& file : package.files) {
         if (source.has("path")) file.path = folder / source.text("path");
     }
+    if (!entry.has("metadata")) return package;
+
+    auto& locked_with = package.locked_with.emplace();
+    for (const auto& requirement : entry.table("metadata").tables("requires-dist")) {
+        locked_with.insert(name_in(requirement));
+        for (const auto& extra : requirement.texts("extras"))
+            locked_with.insert(fmt::format("{}[{}]", name_in(requirement), normalise_name(extra)));
+    }
     return package;
 }
 

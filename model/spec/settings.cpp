@@ -125,7 +125,7 @@ std::vector<Setting> selection_settings() {
     return {
         {.key = "cuda",
          .option = {.name = "VERSION",
-                    .help = "A toolkit such as 12.8, or a spec such as cudalayer.toml",
+                    .help = "A toolkit such as 12.8, a spec such as cudalayer.toml, or a Python project's folder",
                     .offers = Option::Offers::Toolkits},
          .scope = Scope::Selection,
          .is_never_a_name = true,
@@ -189,8 +189,11 @@ std::vector<Setting> image_settings() {
          .option = {"base", "BASE",
                     "minimal (the default), scratch, a registry reference, oci:DIR[:TAG] or archive:FILE"},
          .is_never_a_name = true,
-         .read = [](ImageSpec& image, const Strings& values,
-                    Folder folder) { image.request.base = ImageName::parse(last_of(values), folder); },
+         .read =
+             [](ImageSpec& image, const Strings& values, Folder folder) {
+                 image.request.base = ImageName::parse(last_of(values), folder);
+                 image.request.base_is_named = true;
+             },
          .write =
              [](const Request& request, Folder folder) {
                  return one_if(request.base.kind != ImageName::Kind::Minimal, request.base.str(folder));
@@ -286,7 +289,8 @@ void Setting::apply(ImageSpec& image, const Strings& values, const fs::path& fol
 const std::vector<Setting>& all_settings() {
     static const auto all = [] {
         std::vector<Setting> settings;
-        for (const auto& group : {selection_settings(), python_settings(), image_settings(), output_settings()})
+        for (const auto& group :
+             {selection_settings(), python_settings(), image_settings(), application_settings(), output_settings()})
             settings.insert(settings.end(), group.begin(), group.end());
         return settings;
     }();

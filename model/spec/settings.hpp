@@ -8,11 +8,12 @@ namespace cudalayer {
 // One thing that a user can say of an image: by an option, a spec's key, a lock's request or a variable.
 struct Setting {
     // Its type in a spec.
-    enum class Shape { Text, List, Pairs, Switch };
+    enum class Shape { Text, List, Numbers, Pairs, Switch };
     // What it decides. A command that takes one scope takes those before it too.
     enum class Scope {
         Selection,  // the components, of a folder too
         Image,
+        Origins,
         Names,
         Places,
     };
@@ -23,6 +24,7 @@ struct Setting {
     Scope scope = Scope::Image;
     std::string variable;         // stands in where nothing else sets it
     bool option_negates = false;  // as --no-deps does
+    bool has_option = true;       // false where the command line says it in another way
     // As a name under [env] or [labels], its key is taken for a slip.
     bool is_never_a_name = false;
 
@@ -42,6 +44,7 @@ Strings one_if(bool condition, const std::string& value);
 // In lower case. Commas or spaces part the words; spaces around an '@' do not.
 Strings words_of(const Strings& values);
 std::vector<Setting> python_settings();
+std::vector<Setting> application_settings();
 
 // The one table of them.
 const std::vector<Setting>& all_settings();

@@ -107,6 +107,18 @@ Strings Table::texts(const std::string& key) const {
     return texts;
 }
 
+Strings Table::texts_or_numbers(const std::string& key) const {
+    const auto value = (*state_->table)[key];
+    if (value.is_integer()) return {std::to_string(number(key))};
+    if (!value.is_array()) return texts(key);
+    Strings texts;
+    for (const auto& item : *value.as_array()) {
+        if (!item.is_string() && !item.is_integer()) wrong_type(key, "a list of numbers or text");
+        texts.push_back(item.is_string() ? item.as_string()->get() : std::to_string(item.as_integer()->get()));
+    }
+    return texts;
+}
+
 Table Table::table(const std::string& key) const {
     if (!has(key)) return parse(state_->file, "");
     if (!has_table(key)) wrong_type(key, "a table");

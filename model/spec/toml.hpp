@@ -23,6 +23,7 @@ public:
     std::uint64_t number(const std::string& key) const;
     // A lone string counts as a list of one.
     Strings texts(const std::string& key) const;
+    Strings texts_or_numbers(const std::string& key) const;
     Table table(const std::string& key) const;
     std::vector<Table> tables(const std::string& key) const;
     std::vector<std::vector<Table>> lists_of_tables(const std::string& key) const;

@@ -29,6 +29,8 @@ Strings values_of(const Table& table, const Setting& setting) {
             return {table.flag(setting.key) ? "true" : "false"};
         case Setting::Shape::List:
             return table.texts(setting.key);
+        case Setting::Shape::Numbers:
+            return table.texts_or_numbers(setting.key);
         case Setting::Shape::Pairs:
             return pairs_in(table, setting.key);
         default:
@@ -51,10 +53,13 @@ void apply(const Table& table, const std::string& own_key, const fs::path& folde
 
 }  // namespace
 
-std::vector<ImageSpec> read_spec(const fs::path& file) {
-    const auto top = Table::parse(file.string(), read_text(file, max_spec_size));
+std::vector<ImageSpec> read_spec(const fs::path& file, ImageSpec defaults) {
+    auto top = Table::parse(file.string(), read_text(file, max_spec_size));
     const auto folder = full_path(file).parent_path();
-    ImageSpec defaults;
+    if (is_pyproject(file)) {
+        top = top.table("tool").table("cudalayer");
+        defaults.request.project = folder;
+    }
     apply(top, "image", folder, defaults);
     std::vector<ImageSpec> images;
     for (const auto& table : top.tables("image")) {

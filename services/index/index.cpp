@@ -124,6 +124,11 @@ std::optional<std::string> Index::metadata_by_ranges(const Link& link) {
     }
 }
 
+std::string Index::metadata_of(const Pin& pin) {
+    const auto kept = store_.load(Note::Metadata, pin.sha256.hex() + ".txt");
+    return kept ? *kept : metadata(link(pin));
+}
+
 // The PEP 658 file, else ranges, else the whole wheel.
 std::string Index::metadata(const Link& link) {
     if (!link.local.empty()) {

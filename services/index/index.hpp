@@ -16,12 +16,15 @@ public:
     Index(IndexSettings named, const LocalFiles& local, Store& store, http::Client& client)
         : named_(std::move(named)), local_(local), store_(store), client_(client) {}
 
+    // A spec's further indexes, for the images that are resolved from now on. An option outranks them.
+    void use_extra_indexes(const std::vector<Sourced>& urls);
     void follow(const IndexLines& lines) override;
     void offer(const LockedFile& file) override;
     std::uint64_t size_of(const Pin& pin) override;
     Pin pin(const Link& link) override;
     Link link(const Pin& pin) override;
     std::string metadata(const Link& link) override;
+    std::string metadata_of(const Pin& pin) override;
     bool is_offline() const override { return client_.options().offline.has_value(); }
 
     bool is_here(const Pin& pin) const override { return store_.has(pin.sha256) || local_path(pin); }
@@ -51,6 +54,7 @@ private:
     Sites sites_for_pins();
     bool gives_up_on(WheelSite& site, const Error& error);
     std::optional<fs::path> local_path(const Pin& pin) const;
+    const LockedFile* offered(const Pin& pin) const;
     std::optional<Link> link_on(WheelSite& site, const Pin& pin);
     std::optional<Link> link_from_lock(const Pin& pin);
     Link remote_link(const Pin& pin);
@@ -66,11 +70,12 @@ private:
     http::Client& client_;
 
     std::mutex mutex_;
+    std::vector<Sourced> spec_indexes_;
     std::optional<Places> own_;
     std::vector<Sourced> authorities_;
     std::vector<Places> followed_{1};  // the last are those that choose versions now
     std::set<const WheelSite*> given_up_;
-    std::map<Digest, LockedFile> offered_;
+    std::multimap<std::string, LockedFile> offered_;  // by name
 };
 
 }  // namespace cudalayer

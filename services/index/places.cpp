@@ -11,12 +11,20 @@ std::shared_ptr<WheelSite> Index::site(WheelSite::Kind kind, const Sourced& url)
 const Index::Places& Index::own_places() {
     const std::lock_guard lock(mutex_);
     if (own_) return *own_;
-    const auto settings = find_index_settings(named_);
+    const auto settings = find_index_settings({named_.main, named_.extra.empty() ? spec_indexes_ : named_.extra});
     authorities_ = settings.authorities;
     Places places;
     if (!settings.main.value.empty()) places.main = site(WheelSite::Kind::Index, settings.main);
     for (const auto& url : settings.extra) places.extra.push_back(site(WheelSite::Kind::Index, url));
     return own_.emplace(std::move(places));
+}
+
+void Index::use_extra_indexes(const std::vector<Sourced>& urls) {
+    if (urls.empty() && spec_indexes_.empty()) return;
+    // An earlier image's pins may lie on its indexes.
+    if (!spec_indexes_.empty()) followed_.insert(followed_.begin(), own_places());
+    spec_indexes_ = urls;
+    own_.reset();
 }
 
 void Index::follow(const IndexLines& lines) {
@@ -38,7 +46,14 @@ void Index::follow(const IndexLines& lines) {
     followed_.push_back(std::move(places));
 }
 
-void Index::offer(const LockedFile& file) { offered_[file.pin.sha256] = file; }
+void Index::offer(const LockedFile& file) { offered_.emplace(file.pin.file, file); }
+
+const LockedFile* Index::offered(const Pin& pin) const {
+    for (auto [at, end] = offered_.equal_range(pin.file); at != end; ++at) {
+        if (!at->second.has_hash() || at->second.pin.sha256 == pin.sha256) return &at->second;
+    }
+    return nullptr;
+}
 
 // All that pip would ask, in the order in which uv asks them. A file's --index-url replaces every index before it.
 Index::Sites Index::sites_for_versions() {
@@ -108,9 +123,8 @@ std::optional<fs::path> Index::local_path(const Pin& pin) const {
     for (const auto& places : followed_) {
         for (const auto& folder : places.folders) path = path ? path : folder.find(pin);
     }
-    const auto offered = offered_.find(pin.sha256);
-    if (!path && offered != offered_.end() && is_readable_file(offered->second.path)) return offered->second.path;
-    return path;
+    const auto* file = offered(pin);
+    return !path && file != nullptr && is_readable_file(file->path) ? file->path : path;
 }
 
 std::string Index::describe() {
@@ -146,9 +160,9 @@ std::optional<Link> Index::link_on(WheelSite& site, const Pin& pin) {
 
 // A lock holds no login, so the file gets that of an index on the same origin.
 std::optional<Link> Index::link_from_lock(const Pin& pin) {
-    const auto offered = offered_.find(pin.sha256);
-    if (offered == offered_.end() || !offered->second.url.starts_with("http") || is_offline()) return std::nullopt;
-    auto url = http::Url::parse(offered->second.url);
+    const auto* file = offered(pin);
+    if (file == nullptr || !file->url.starts_with("http") || is_offline()) return std::nullopt;
+    auto url = http::Url::parse(file->url);
     for (const auto& site : sites_for_pins()) {
         if (url.authorization().empty()) url = site->logged_in(url).value_or(url);
     }

@@ -29,6 +29,8 @@ public:
     // Says that best() found nothing, with the nearest versions that there are.
     Error missing(const WheelQuery& query);
     void each_wheel(const std::string& project, const Visit& visit);
+    // Those in folders, with no server asked.
+    virtual void each_local_wheel(const std::string& project, const Visit& visit) = 0;
 
     // These two are not for threads. From now on, versions are chosen as pip would under these lines of a file.
     virtual void follow(const IndexLines& lines) = 0;
@@ -40,10 +42,10 @@ public:
     // Throws where the file is nowhere, or is listed with another hash.
     virtual Link link(const Pin& pin) = 0;
     virtual std::string metadata(const Link& link) = 0;
+    virtual std::string metadata_of(const Pin& pin) { return metadata(link(pin)); }
     virtual bool is_offline() const = 0;
 
 protected:
-    virtual void each_local_wheel(const std::string& project, const Visit& visit) = 0;
     virtual void each_page(const std::string& project, const std::function<void(const Page&)>& visit) = 0;
     // Where it looks, for messages.
     virtual std::string describe() = 0;

@@ -14,6 +14,9 @@ public:
 
     // The digest of its manifest for a platform.
     Digest pin(const ImageName& name, const Platform& platform);
+    std::size_t layer_count(const ImageName& name, const Digest& manifest) {
+        return images_.open(name).image(manifest).manifest.layers.size();
+    }
     // Nothing where its layers would have to be read.
     std::optional<BaseFacts> known_facts(const Digest& manifest, const std::set<ImagePath>& places) const;
     // `places` are the folders that the image will write into, beyond the usual ones.

@@ -19,10 +19,23 @@ Source& Sources::open(const ImageName& name) {
     if (name.is_built_in()) throw Error("'{}' is a base to build on, not an image", name.str()).usage();
     auto& source = opened_[name.str()];
     if (source) return *source;
-    source = name.kind == ImageName::Kind::Registry
-                 ? open_registry_source(Reference::parse(name.where), store_, client_)
-                 : open_local_source(name, store_);
-    return *source;
+    if (name.kind != ImageName::Kind::Registry) return *(source = open_local_source(name, store_));
+
+    const auto [registry, rest] = split_once(name.where, "/");
+    const auto where = registry == "docker.io" && !mirror_.empty() ? mirror_ + "/" + rest : name.where;
+    return *(source = open_registry_source(Reference::parse(where), store_, client_));
+}
+
+void Sources::use_mirror(const Sourced& url) {
+    const auto parts = split(contains(url.value, "://") ? split_once(url.value, "://").second : url.value, "/");
+    mirror_ = join(parts, "/");
+    if (mirror_.ends_with("/v2")) mirror_.resize(mirror_.size() - 3);
+    if (parts.empty()) return;
+    if (contains(mirror_, '@'))
+        throw Error("{} takes no login", url.source).hint("use `docker login` for that host").usage();
+    if (with_context(url.source, [&] { return Reference::parse(mirror_ + "/a"); }).registry !=
+        canonical_registry(parts[0]))
+        throw Error("{}: '{}' is not a registry's host", url.source, parts[0]).usage();
 }
 
 Filesystem apply_layers(Source& source, const SourceImage& image, const LayerWalk& walk, Reporter& reporter) {

@@ -55,10 +55,13 @@ class Sources final : public ImageOpener {
 public:
     Sources(Store& store, http::Client& client) : store_(store), client_(client) {}
     Source& open(const ImageName& name) override;
+    // Images of Docker Hub that are opened from now on are read from there. Empty for none.
+    void use_mirror(const Sourced& url);
 
 private:
     Store& store_;
     http::Client& client_;
+    std::string mirror_;  // a host, and perhaps a path
     std::map<std::string, std::unique_ptr<Source>> opened_;
 };
 

@@ -11,7 +11,7 @@ void read_package(const std::function<std::unique_ptr<Package>()>& open, const s
 
 void fetch_all(std::vector<Fetch> fetches, std::size_t jobs) {
     constexpr std::size_t parallel_questions = 4;
-    parallel_for(fetches.size(), parallel_questions, [&](std::size_t i) { fetches[i].locate(); });
+    parallel_for_all(fetches.size(), parallel_questions, [&](std::size_t i) { fetches[i].locate(); });
     // The largest is the critical path, so it starts first. So does one of unknown size, and of those the last: cuDNN's
     // layer is near the top.
     const auto rank = [](const Fetch& fetch) { return std::pair(fetch.size == 0, fetch.size); };

@@ -23,6 +23,7 @@ std::string name_for(const LayerPlan& plan) {
 
 std::string name_for(const Pin& wheel) { return entry_name(label_of(wheel), wheel.sha256); }
 
+std::string name_for(const Part& part) { return entry_name(label_of(part.wheel) + "-files", part.key()); }
 std::string name_for(const MinimalPlan& plan) { return entry_name("minimal", plan.key()); }
 
 std::string name_for(const Digest& manifest, const Digest& rules) {
@@ -68,6 +69,21 @@ void RecordBook::remember(const Pin& wheel, WheelFacts facts) {
     notes_.save(Note::Facts, name_for(wheel), Json(facts).dump() + "\n");
 }
 
+InstalledFiles RecordBook::installed_files(const Part& part) const {
+    InstalledFiles files;
+    for (const auto& line : split(notes_.load(Note::Facts, name_for(part)).value_or(""), "\n")) {
+        const auto [crc, path] = split_once(line, " ");
+        files.push_back({path, static_cast<std::uint32_t>(parse_number(crc, 16).value_or(0))});
+    }
+    return files;
+}
+
+void RecordBook::remember(const Part& part, const InstalledFiles& files) {
+    std::string text;
+    for (const auto& file : files) text += fmt::format("{:x} {}\n", file.crc, file.path.str());
+    notes_.save(Note::Facts, name_for(part), text);
+}
+
 std::optional<RecordBook::Minimal> RecordBook::minimal(const MinimalPlan& plan) const {
     if (auto found = find<Minimal>(Note::Records, name_for(plan))) return found;
     const auto record = adopted_.record(plan.key());
@@ -89,12 +105,34 @@ void RecordBook::remember(const Digest& manifest, const Digest& rules, const Bas
     notes_.save(Note::Facts, name_for(manifest, rules), Json(facts).dump() + "\n");
 }
 
+std::optional<std::uint64_t> RecordBook::size_of(const Pin& wheel) const {
+    return lookup(adopted_sizes_, wheel.sha256);
+}
+
+std::optional<Reference> RecordBook::place_of(const Digest& key) const { return lookup(adopted_places_, key); }
+
+void RecordBook::adopt(const Inventory& earlier, const std::vector<LayerRecord>& records,
+                       const std::optional<Reference>& place) {
+    for (const auto& [key, diff_id] : earlier.diff_ids) {
+        for (const auto& record : records) {
+            if (record.diff_id == diff_id) adopted_.records[key] = record;
+        }
+        if (place) adopted_places_[key] = *place;
+    }
+    for (const auto& [wheel, facts] : earlier.wheels) adopted_.learn(wheel, facts);
+    for (const auto& wheel : earlier.packages) adopted_sizes_[wheel.sha256] = wheel.size;
+    for (const auto& [manifest, facts] : earlier.bases) {
+        if (facts.scan_version == scan_version) adopted_bases_[manifest] = facts;
+    }
+}
+
 void RecordBook::adopt(const ImagePlan& earlier) {
     for (const auto& [key, record] : earlier.known.records) {
         if (!earlier.known.edited.contains(key)) adopted_.records[key] = record;
     }
     for (const auto& [wheel, facts] : earlier.known.wheels) adopted_.learn(wheel, facts);
     for (const auto& plan : earlier.platforms) {
+        for (const auto& part : plan.packages()) adopted_sizes_[part.wheel.sha256] = part.wheel.size;
         const auto& base = plan.base;
         if (base.minimal) adopted_bases_[base.minimal->key()] = *base.facts;
         if (base.manifest && base.facts->scan_version == scan_version) adopted_bases_[*base.manifest] = *base.facts;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "model/lock/plan.hpp"
+#include "layers/oci/reference.hpp"
+#include "layers/pack/venv_install.hpp"
+#include "model/lock/inventory.hpp"
 #include "model/spec/spec_files.hpp"
 #include "services/store/notes.hpp"
 
@@ -18,6 +20,10 @@ public:
     std::optional<WheelFacts> facts(const Pin& wheel) const;
     void remember(const Pin& wheel, WheelFacts facts);
 
+    // Empty where the wheel was not packed on this machine.
+    InstalledFiles installed_files(const Part& part) const;
+    void remember(const Part& part, const InstalledFiles& files);
+
     struct Minimal {
         LayerRecord record;
         BaseFacts facts;
@@ -31,6 +37,13 @@ public:
 
     // For this run only, and behind what is known otherwise. Records that were edited are passed over.
     void adopt(const ImagePlan& earlier);
+    // The same from an image, whose layers are `records`. `place` is the repository that has them, if any.
+    void adopt(const Inventory& earlier, const std::vector<LayerRecord>& records,
+               const std::optional<Reference>& place);
+
+    // As far as what was adopted shows them.
+    std::optional<std::uint64_t> size_of(const Pin& wheel) const;
+    std::optional<Reference> place_of(const Digest& key) const;
 
 private:
     template <class Entry>
@@ -39,6 +52,8 @@ private:
     const SpecFiles& shipped_;
     Notes& notes_;
     Findings adopted_;
+    std::map<Digest, std::uint64_t> adopted_sizes_;
+    std::map<Digest, Reference> adopted_places_;
     std::map<Digest, BaseFacts> adopted_bases_;  // by a manifest's digest or a MinimalPlan's key
 };
 

@@ -2,13 +2,15 @@
 
 #include "layers/image/config_layer.hpp"
 #include "layers/pack/packer.hpp"
+#include "stages/assemble/clashes.hpp"
 
 namespace cudalayer {
 namespace {
 
 void report_hazards(const ImagePlan& image, Reporter& reporter) {
     for (const auto& plan : image.platforms) {
-        if (plan.base.facts) report_base_hazards(*plan.base.facts, image.request.config.env, reporter);
+        if (plan.base.facts && !plan.layers.empty())
+            report_base_hazards(*plan.base.facts, image.request.config.env, reporter);
     }
     if (!image.request.deps) reporter.notice("with --no-deps, a library may lack one that it needs; `verify` tells");
     for (const auto& consumer : consumers()) {
@@ -32,13 +34,19 @@ void add_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& i
     const auto& format = *image.request.format;
     const auto contents = contents_of(image, plan);
     const auto site = site_of(image, plan);
+    Tree inventory;
+    if (image.request.is_application()) inventory[Inventory::file] = Node::file(Inventory::of(image, plan).text());
+
     StringSink packed;
-    const auto record = pack_tree(config_layer(contents, known_parts(image, plan), site), packed);
-    layers.push_back(generated_layer({.platform = plan.platform,
-                                      .label = platform_label(image, plan, "config layer"),
-                                      .media_type = std::string(format.gzip_layer),
-                                      .history = std::string(config_note) + contents.cuda.str()},
-                                     std::move(packed.text), record.diff_id));
+    const auto record = pack_tree(config_layer(contents, known_parts(image, plan), site, std::move(inventory)), packed);
+    const auto note =
+        contents.has_cuda() ? std::string(config_note) + contents.cuda.str() : std::string(plain_config_note);
+    layers.insert(layers.end() - static_cast<std::ptrdiff_t>(layers_above_config(plan)),
+                  generated_layer({.platform = plan.platform,
+                                   .label = platform_label(image, plan, "config layer"),
+                                   .media_type = std::string(format.gzip_layer),
+                                   .history = note},
+                                  std::move(packed.text), record.diff_id));
 
     std::vector<AddedLayer> added;
     for (const auto& layer : layers) {
@@ -55,9 +63,11 @@ void add_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& i
 
 StringMap manifest_annotations(const ImagePlan& image, const PlatformPlan& plan) {
     const std::string prefix = "org.opencontainers.image.";
-    StringMap annotations = {{prefix + "created", plan.created},
-                             {prefix + "title", "CUDA " + plan.cuda.str()},
-                             {prefix + "version", plan.cuda.str()}};
+    StringMap annotations = {{prefix + "created", plan.created}};
+    if (!image.request.is_application()) {
+        annotations[prefix + "title"] = "CUDA " + plan.cuda.str();
+        annotations[prefix + "version"] = plan.cuda.str();
+    }
     if (plan.base.manifest) annotations[prefix + "base.digest"] = plan.base.manifest->str();
     // A path would differ between machines.
     const auto& base = image.request.base;
@@ -89,6 +99,7 @@ Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter&
     Manifest index{std::string(planned.request.format->index)};
     for (const auto& plan : planned.platforms) {
         auto layers = planned_layers(planned, plan, sources, Records::Trusted);
+        report_clashes(planned, plan, sources.book, reporter);
         add_config(planned, plan, sources.images, reporter, layers);
         image.layers.insert(image.layers.end(), layers.begin(), layers.end());
         const auto& manifest = image.manifests.children.emplace_back(manifest_of(planned, plan, layers));

@@ -28,6 +28,7 @@ public:
         Platform platform;
         std::string label;
         std::string reason;
+        std::string group;  // layers of one group may be shown as one
         std::string media_type;
         std::string history;  // empty for a layer of another image, which has its own
         StringMap annotations;

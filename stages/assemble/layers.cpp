@@ -1,6 +1,7 @@
 #include "stages/assemble/layers.hpp"
 
-#include "layers/pack/packer.hpp"
+#include "layers/integration/compiler.hpp"
+#include "stages/collect/collect.hpp"
 
 namespace cudalayer {
 namespace {
@@ -35,6 +36,22 @@ public:
 
 private:
     Source& source_;
+};
+
+class HostLayer final : public Layer {
+public:
+    HostLayer(Info info, FileLayer files, unsigned threads)
+        : Layer(std::move(info)), files_(std::move(files)), threads_(threads) {}
+
+    Written write(Sink& out) const override {
+        const auto made = pack_files(files_, threads_, out);
+        if (made != files_.record) throw Error("{}: a file changed during the build", info().label).hint("build again");
+        return {made};
+    }
+
+private:
+    FileLayer files_;
+    unsigned threads_;
 };
 
 // A layer that we make from pinned packages.
@@ -119,7 +136,8 @@ public:
     }
 
     void locate() const override {
-        for (const auto& pin : inputs().pins) inputs().packages.locate(pin);
+        const auto& pins = inputs().pins;
+        parallel_for_all(pins.size(), 1, [&](std::size_t i) { inputs().packages.locate(pins[i]); });
     }
 
     Written write(Sink& out) const override {
@@ -130,8 +148,9 @@ public:
                 work(*wheel);
             });
         };
+        const auto options = with_compiler(options_);
         Packed packed;
-        write_shielded(out, [&](Sink& sink) { packed = pack_layer(plan_, read_wheel, options_, sink); });
+        write_shielded(out, [&](Sink& sink) { packed = pack_layer(plan_, read_wheel, options, sink); });
         const LayerRecord made{packed.blob, packed.diff_id ? *packed.diff_id : inputs().expected->diff_id};
         // What rests on a seam is no better than the record that came with it, so only the rest is remembered.
         if (packed.diff_id) remember(made, packed.wheels);
@@ -140,6 +159,20 @@ public:
     }
 
 private:
+    PackOptions with_compiler(PackOptions options) const {
+        const auto* bytecode = std::get_if<Bytecode>(&plan_.parts.at(0).scheme);
+        if (bytecode == nullptr) return options;
+        const PythonCompiler compiler(bytecode->install.python);
+        if (compiler.version() != bytecode->interpreter) {
+            throw Error("the lock's bytecode is from Python {}, and this machine has {}", bytecode->interpreter,
+                        compiler.version())
+                .hint("put that version on PATH, or write the lock again")
+                .usage();
+        }
+        options.compile = [compiler](const Tree& sources) { return compiler.compile(sources); };
+        return options;
+    }
+
     void remember(const LayerRecord& record, const std::map<Digest, WheelFacts>& wheels) const {
         for (const auto& pin : inputs().pins) {
             if (wheels.contains(pin.sha256)) book_.remember(pin, wheels.at(pin.sha256));
@@ -166,7 +199,8 @@ struct Stack {
                 .media_type = std::string(image.request.format->gzip_layer),
                 .history = name,
                 .key = key,
-                .record = records == Records::Trusted ? image.known.record(key) : std::nullopt};
+                .record = records == Records::Trusted ? image.known.record(key) : std::nullopt,
+                .origin = sources.book.place_of(key)};
     }
 
     std::shared_ptr<const Layer> minimal_layer(const MinimalPlan& minimal) const {
@@ -183,6 +217,7 @@ struct Stack {
             const auto& layer = base.manifest.layers[i];
             Layer::Info info{.platform = plan.platform,
                              .label = platform_label(image, plan, "base " + layer.blob.digest.brief()),
+                             .group = platform_label(image, plan, "base"),
                              .media_type = image.request.format->layer_type(layer.media_type),
                              .annotations = layer.annotations,
                              .record = LayerRecord{layer.blob, base.summary.diff_ids[i]},
@@ -191,26 +226,55 @@ struct Stack {
         }
     }
 
-    std::shared_ptr<const Layer> wheel_layer(const PlannedLayer& layer) const {
-        const auto key = layer.plan.key();
-        auto info = info_for(layer.label(), key);
+    unsigned threads() const { return std::min(sources.jobs, std::thread::hardware_concurrency()); }
+
+    std::shared_ptr<const Layer> file_layer(const FileLayer& layer) const {
+        const auto& format = *image.request.format;
+        Layer::Info info{.platform = plan.platform,
+                         .label = platform_label(image, plan, layer.name),
+                         .media_type = std::string(layer.compression.is_zstd() ? format.zstd_layer : format.gzip_layer),
+                         .history = layer.name,
+                         .record = layer.record};
+        return std::make_shared<HostLayer>(std::move(info), layer, threads());
+    }
+
+    std::shared_ptr<const Layer> package_layer(const PackageLayer& layer) const {
+        auto info = info_for(layer.name, layer.plan.key());
+        const auto count = layer.plan.parts.size();
+        if (contains(layer.name, ", ")) {
+            info.group = platform_label(image, plan, split_once(layer.name, ", ").first);
+            info.reason = count == 1 ? "1 wheel" : fmt::format("{} wheels", count);
+        }
+        return wheel_layer(std::move(info), layer.plan);
+    }
+
+    std::shared_ptr<const Layer> component_layer(const PlannedLayer& layer) const {
+        auto info = info_for(layer.label(), layer.plan.key());
         info.reason = layer.reason;
         info.annotations = {{"cudalayer.component", layer.component},
                             {"cudalayer.version", layer.version()},
                             {"cudalayer.wheel", layer.part().wheel.sha256.str()}};
-        if (layer.plan.compression.is_zstd()) {
+        return wheel_layer(std::move(info), layer.plan);
+    }
+
+    std::shared_ptr<const Layer> wheel_layer(Layer::Info info, const LayerPlan& layer) const {
+        const auto key = layer.key();
+        if (layer.compression.is_zstd()) {
             info.media_type = image.request.format->zstd_layer;
             info.only_diff_id_binds = true;
         }
         PackedLayer::Inputs inputs{{}, sources.wheels, image.known.record(key), image.is_from_lock};
-        PackOptions options{std::min(sources.jobs, std::thread::hardware_concurrency())};
+        PackOptions options{.threads = threads(),
+                            .on_installed = [&book = sources.book](const Part& part, const InstalledFiles& files) {
+                                book.remember(part, files);
+                            }};
         const bool seams_serve = info.record && !image.known.edited.contains(key);
-        for (const auto& part : layer.plan.parts) {
+        for (const auto& part : layer.parts) {
             inputs.pins.push_back(part.wheel);
             const auto* facts = image.known.facts(part.wheel);
             if (seams_serve && facts != nullptr) options.seams[part.wheel.sha256] = facts->seams;
         }
-        return std::make_shared<WheelLayer>(std::move(info), std::move(inputs), layer.plan, std::move(options),
+        return std::make_shared<WheelLayer>(std::move(info), std::move(inputs), layer, std::move(options),
                                             sources.book);
     }
 };
@@ -224,8 +288,16 @@ Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const La
     if (plan.base.manifest)
         with_context("the base " + image.request.base.str(),
                      [&] { stack.add_base_layers(*plan.base.manifest, layers); });
-    for (const auto& layer : plan.layers) layers.push_back(stack.wheel_layer(layer));
+    for (const auto& layer : plan.layers) layers.push_back(stack.component_layer(layer));
+    for (const auto& layer : plan.package_layers) layers.push_back(stack.package_layer(layer));
+    for (const auto& layer : plan.file_layers) layers.push_back(stack.file_layer(layer));
     return layers;
+}
+
+std::size_t layers_above_config(const PlatformPlan& plan) {
+    const auto& packages = plan.package_layers;
+    return plan.file_layers.size() +
+           std::count_if(packages.begin(), packages.end(), std::mem_fn(&PackageLayer::is_bytecode));
 }
 
 std::shared_ptr<const Layer> generated_layer(Layer::Info info, std::string bytes, const Digest& diff_id) {

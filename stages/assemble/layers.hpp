@@ -21,8 +21,11 @@ enum class Records {
     Checked,  // every layer is made again, with no seam, and is then held against its record
 };
 
-// The base's layers and then the components', in the image's order.
+// Every layer but the config layer, in the image's order.
 Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const LayerSources& sources, Records records);
+
+// How many of those lie above the config layer: the bytecode, and the files of this machine.
+std::size_t layers_above_config(const PlatformPlan& plan);
 
 // A layer, or a config, whose few bytes are at hand. The record of `info` is filled in.
 std::shared_ptr<const Layer> generated_layer(Layer::Info info, std::string bytes, const Digest& diff_id);

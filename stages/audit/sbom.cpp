@@ -26,15 +26,19 @@ std::string source_package(const SystemPackage& package) {
     return from_gcc ? "gcc-" + split_once(package.version, ".").first : "";
 }
 
+Item item_of(const Pin& wheel, const std::string& licence, const std::string& supplier) {
+    const auto name = WheelName::parse(wheel.file);
+    const auto purl = fmt::format("pkg:pypi/{}@{}?file_name={}", name.project, http::escape(name.version.str()),
+                                  http::escape(wheel.file));
+    return {name.project, name.version.str(), purl, wheel.sha256.hex(), licence, supplier};
+}
+
 std::vector<Item> items_of(const Contents& contents) {
     std::vector<Item> items;
     for (const auto& component : contents.components) {
-        if (component.generated) continue;
-        const auto purl = fmt::format("pkg:pypi/{}@{}?file_name={}", component.project(),
-                                      http::escape(component.version()), http::escape(component.wheel.file));
-        items.push_back({component.project(), component.version(), purl, component.wheel.sha256.hex(),
-                         component.licence, "NVIDIA"});
+        if (!component.generated) items.push_back(item_of(component.wheel, component.licence, "NVIDIA"));
     }
+    for (const auto& wheel : contents.packages) items.push_back(item_of(wheel, "NOASSERTION", ""));
     // Scanners match a Debian package only within its release, which is the major version of base-files.
     std::string distribution;
     for (const auto& package : contents.system) {
@@ -86,19 +90,23 @@ std::string in_utc(const std::string& date) {
 
 Document make_sbom(const Digest& image, const std::string& created, const std::vector<Contents>& platforms) {
     const std::string root = "SPDXRef-Image";
+    const auto& first = platforms.at(0);
+    const bool is_toolkit = first.has_cuda() && first.packages.empty();
+    const std::string kind = is_toolkit ? "cuda" : "application";
     // No tool version and no name, so that neither makes a second SBOM for one image.
     Json sbom = {{"spdxVersion", "SPDX-2.3"},
                  {"dataLicense", "CC0-1.0"},
                  {"SPDXID", "SPDXRef-DOCUMENT"},
-                 {"name", "cuda@" + image.str()},
+                 {"name", kind + "@" + image.str()},
                  {"documentNamespace", "https://spdx.org/spdxdocs/cudalayer-" + image.hex()},
                  {"creationInfo", {{"created", in_utc(created)}, {"creators", {"Tool: cudalayer"}}}}};
     const auto relate = [&](const std::string& from, const char* how, const std::string& to) {
         sbom["relationships"].push_back(
             {{"spdxElementId", from}, {"relationshipType", how}, {"relatedSpdxElement", to}});
     };
-    sbom["packages"].push_back(package_of(root, {"cuda", platforms.at(0).cuda.str(),
-                                                 "pkg:oci/cuda@sha256%3A" + image.hex(), image.hex(), "NOASSERTION"}));
+    sbom["packages"].push_back(
+        package_of(root, {kind, is_toolkit ? first.cuda.str() : image.brief(),
+                          "pkg:oci/" + kind + "@sha256%3A" + image.hex(), image.hex(), "NOASSERTION"}));
     sbom["packages"][0]["primaryPackagePurpose"] = "CONTAINER";
     relate("SPDXRef-DOCUMENT", "DESCRIBES", root);
     std::set<std::string> seen;
@@ -120,20 +128,14 @@ Document make_sbom(const Digest& image, const std::string& created, const std::v
 
 Document read_sbom(Source& source) {
     const auto images = source.images();
-    const auto path = cuda_root / Contents::file;
     std::vector<Contents> platforms;
     for (const auto& image : images) {
-        const auto index = ImageSummary(image).config_layer;
-        if (!index)
+        if (!ImageSummary(image).config_layer)
             throw Error("cudalayer did not make it, nor its base").hint("a scanner such as syft reads other images");
-        std::string text;
-        const auto find_contents = [&](Package& layer) {
-            for (ArchiveReader reader(layer); const auto entry = reader.next();) {
-                if (entry->path == path) text = reader.read();
-            }
-        };
-        read_package([&] { return source.blob(image.manifest.layers[*index].blob); }, find_contents);
-        platforms.push_back(Contents::parse(text));
+        const auto inventory = read_inventory(source, image);
+        const auto text = config_layer_file(source, image, cuda_root / Contents::file);
+        auto& contents = platforms.emplace_back(text.empty() && inventory ? Contents() : Contents::parse(text));
+        if (inventory) contents.packages = inventory->packages;
     }
     return make_sbom(source.root().digest(), images[0].summary.created, platforms);
 }

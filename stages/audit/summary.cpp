@@ -1,5 +1,7 @@
 #include "stages/audit/summary.hpp"
 
+#include "services/store/packages.hpp"
+
 namespace cudalayer {
 namespace {
 
@@ -31,8 +33,10 @@ ImageSummary::ImageSummary(const SourceImage& image)
         auto& layer = layers.emplace_back(Layer{image.manifest.layers[i].blob, image.summary.diff_ids[i]});
         layer.note = ours ? made_by.substr(history_prefix.size()) : join(split(made_by, " \t\n"), " ");
         const auto [name, version] = split_once(layer.note, " ");
-        if (ours && layer.note.starts_with(config_note)) {
-            cuda = layer.note.substr(config_note.size());
+        is_application = is_application ||
+                         (ours && matches_any(layer.note, {"package*", "project*", std::string(plain_config_note)}));
+        if (ours && layer.note.starts_with(plain_config_note)) {
+            if (layer.note.starts_with(config_note)) cuda = layer.note.substr(config_note.size());
             config_layer = i;
         } else if (ours && Version::try_parse(version)) {
             layer.component = name;
@@ -52,9 +56,36 @@ std::uint64_t ImageSummary::size() const {
     return total;
 }
 
+std::string config_layer_file(Source& source, const SourceImage& image, const ImagePath& path) {
+    const auto index = ImageSummary(image).config_layer;
+    std::string text;
+    const auto find_file = [&](Package& layer) {
+        for (ArchiveReader reader(layer); const auto entry = reader.next();) {
+            if (entry->path == path) text = reader.read();
+        }
+    };
+    if (index) read_package([&] { return source.blob(image.manifest.layers[*index].blob); }, find_file);
+    return text;
+}
+
+std::optional<Inventory> read_inventory(Source& source, const SourceImage& image) {
+    const auto text = ImageSummary(image).is_application ? config_layer_file(source, image, Inventory::file) : "";
+    return text.empty() ? std::nullopt : std::optional(Inventory::parse(text));
+}
+
+ImageSummary summary_with_packages(Source& source, const SourceImage& image) {
+    ImageSummary summary(image);
+    for (const auto& wheel : read_inventory(source, image).value_or(Inventory()).packages) {
+        const auto name = WheelName::parse(wheel.file);
+        summary.packages[name.project] = name.version.str();
+    }
+    return summary;
+}
+
 ImageDiff::ImageDiff(const ImageSummary& before, const ImageSummary& after) {
     compare(changes, "cuda", {{"CUDA", before.cuda}}, {{"CUDA", after.cuda}});
     compare(changes, "component", versions_of(before), versions_of(after));
+    compare(changes, "package", before.packages, after.packages);
     compare(changes, "env", before.env, after.env);
     std::set<Digest> held;
     for (const auto& layer : before.layers) held.insert(layer.blob.digest);

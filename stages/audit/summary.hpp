@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/lock/inventory.hpp"
 #include "services/source/source.hpp"
 
 namespace cudalayer {
@@ -21,13 +22,21 @@ struct ImageSummary {
     StringMap env;
     std::vector<Layer> layers;
     std::optional<std::size_t> config_layer;
+    bool is_application = false;
+    StringMap packages;  // an application's, with their versions. Only summary_with_packages() finds them
 
     explicit ImageSummary(const SourceImage& image);
     std::uint64_t size() const;
 };
 
+// A file of the image's config layer; empty where it has none.
+std::string config_layer_file(Source& source, const SourceImage& image, const ImagePath& path);
+// Nothing where the image is no application of ours.
+std::optional<Inventory> read_inventory(Source& source, const SourceImage& image);
+ImageSummary summary_with_packages(Source& source, const SourceImage& image);
+
 struct Change {
-    std::string kind;  // "cuda", "component" or "env"
+    std::string kind;  // "cuda", "component", "package" or "env"
     std::string name, before, after;
 };
 

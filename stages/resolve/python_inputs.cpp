@@ -38,7 +38,28 @@ Strings index_addresses(const IndexLines& lines) {
     return addresses;
 }
 
+// The project's own version is left out, as it is in no locked layer.
+void add_application(const Application& application, const std::string& platform, std::set<std::string>& lines) {
+    for (const auto& package : application.lock.packages) {
+        const auto line = fmt::format("{} {} {}", platform, package.name, package.version);
+        lines.insert(line);
+        for (const auto& file : package.files) lines.insert(line + file.pin.file + file.pin.sha256.hex());
+        if (package.source == LockedPackage::Source::Repository)
+            lines.insert(line + package.location.substr(package.location.rfind('@')));
+    }
+    for (const auto& demand : application.requirements.value_or(PythonFile()).demands) {
+        for (const auto& file : demand.files) lines.insert(platform + file.sha256.hex());
+    }
+    for (const auto& member : application.members) lines.insert(platform + member.folder.absolute());
+}
+
 }  // namespace
+
+bool inputs_are_here(const Request& request) {
+    const auto is_here = [](const fs::path& file) { return file.empty() || fs::exists(file); };
+    return is_here(request.project) && is_here(request.install) &&
+           std::all_of(request.consumer_files.begin(), request.consumer_files.end(), is_here);
+}
 
 bool is_for_python(const Catalogue& catalogue, const Request& request) {
     return !request.consumer_files.empty() ||
@@ -91,6 +112,11 @@ StringMap hash_of_inputs(const Request& request, const std::vector<PlatformPlan>
             for (const auto& address : index_addresses(asked.indexes)) context.insert(address);
             if (asked.allows_prereleases) context.insert("--pre");
         }
+    }
+    for (const auto& plan : platforms) {
+        if (!request.is_application()) break;
+        add_application(read_application(request, python_target(request, plan.platform, plan.base)),
+                        plan.platform.str(), aspects["packages"]);
     }
     StringMap hashes;
     for (const auto& [aspect, lines] : aspects) hashes[aspect] = Digest::of(join(lines, "\n")).str();

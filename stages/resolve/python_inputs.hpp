@@ -11,7 +11,10 @@ PythonFile read_python_inputs(const Catalogue& catalogue, const Request& request
 // Refuses an --extra or a --group that is not among these.
 void check_choices(const Request& request, const std::set<std::string>& extras, const std::set<std::string>& groups);
 
-// By aspect, a hash of what the --for files ask for, however they are spelled. Empty where there are no files.
+// False where a lock has travelled without the Python files that it was made from.
+bool inputs_are_here(const Request& request);
+
+// By aspect, a hash of what the Python files ask for, however they are spelled. Empty where there are no files.
 StringMap hash_of_inputs(const Request& request, const std::vector<PlatformPlan>& platforms);
 
 }  // namespace cudalayer

@@ -4,7 +4,9 @@
 
 #include "layers/os/system.hpp"
 #include "layers/rootfs/base_scan.hpp"
+#include "model/project/pyproject.hpp"
 #include "model/spec/settings.hpp"
+#include "stages/resolve/application_plan.hpp"
 #include "stages/resolve/python_inputs.hpp"
 #include "stages/resolve/selection.hpp"
 
@@ -49,13 +51,38 @@ PlannedBase resolve_base(const ResolveInputs& inputs, const Request& request, co
     return base;
 }
 
+// With no network, a plan can still list the packages, for a base as its name suggests it.
+PlannedBase application_base(const ResolveInputs& inputs, const Request& request, const Platform& platform,
+                             Purpose purpose) try {
+    return resolve_base(inputs, request, platform, true);
+} catch (const Error& error) {
+    const auto version = Version::try_parse(split_once(split_once(request.base.where, "/python:").second, "-").first);
+    if (error.ends_everything() || purpose != Purpose::Plan || !inputs.wheels.is_offline() || !version) throw;
+    inputs.reporter.notice(
+        fmt::format("the base {} is not in the cache, so its layers are not shown", request.base.str()));
+    return {.facts = BaseFacts{.libc = "2.41", .python = version->series()}};
+}
+
 // What can be refused before the base is read.
 void check_names(const Catalogue& catalogue, const Request& request) {
+    const bool has_consumers = !request.consumers.empty() || !request.consumer_files.empty();
+    if (request.is_application() && has_consumers)
+        throw Error("an application's lock decides its CUDA, so it takes no --for")
+            .hint("--components adds to it")
+            .usage();
+    if (request.is_application()) python_lock_of(request);
+    if (request.bytecode && !request.is_application())
+        throw Error("--bytecode is for a project or for --install").usage();
+    for (const auto& copy : request.copies) {
+        if (!fs::exists(copy.source))
+            throw Error("{} {}: there is no such file", request.source_of("copy", "--copy"), copy.source.string())
+                .usage();
+    }
     if (!request.cuda.empty()) {
         request.checking("cuda", [&] { catalogue.toolkit(request.cuda); });
-    } else if (request.consumers.empty() && request.consumer_files.empty()) {
+    } else if (!has_consumers && !request.is_application()) {
         throw Error("no CUDA version is named")
-            .hint("name one that `cudalayer list` shows, such as 12.8, or a spec such as cudalayer.toml, or pass --for")
+            .hint("name one that `cudalayer list` shows, such as 12.8, a spec or a project's folder, or pass --for")
             .usage();
     }
     for (const auto& named : request.components) {
@@ -75,6 +102,24 @@ std::string source_date() {
     const auto seconds = parse_number(trim(text)).value_or(year_10000);
     if (seconds >= year_10000) throw Error("SOURCE_DATE_EPOCH must be a number of seconds, not '{}'", text).usage();
     return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(seconds)));
+}
+
+// The project's name and a hash of the plan. Its files are hashed into that later.
+std::string application_tag(const ImagePlan& image) {
+    auto request = image.request;
+    const auto name = request.project.empty() ? "" : Pyproject(request.project).name();
+    request.project = request.install = fs::path();
+    request.copies.clear();
+    request.base = {};
+
+    auto inputs = source_date();
+    for (const auto& [key, values] : settings_of(request)) inputs += fmt::format("\n{}={}", key, join(values, "\n"));
+    for (const auto& plan : image.platforms) {
+        inputs += plan.platform.str() + plan.base.manifest.value_or(Digest()).hex();
+        for (const auto& layer : plan.layers) inputs += layer.plan.key().hex();
+        for (const auto& layer : plan.package_layers) inputs += layer.plan.key().hex();
+    }
+    return (is_word(name, "-") ? name.substr(0, 100) : "app") + "-" + Digest::of(inputs).hex().substr(0, 8);
 }
 
 // The toolkit and the named components, and a hash of any other input, so that two builds never share a tag.
@@ -98,6 +143,7 @@ std::string default_tag(const Catalogue& catalogue, const ImagePlan& image) {
     request.cuda.clear();
     request.components.clear();
     request.consumer_files.clear();
+    request.copies.clear();
     request.platforms.clear();
     request.with = image.with;
     // A path would differ between machines.
@@ -128,7 +174,7 @@ void add_platform(const ResolveInputs& inputs, ImagePlan& image, const Platform&
 }  // namespace
 
 ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purpose purpose) {
-    const auto& request = spec.request;
+    const auto request = with_defaults(spec.request);
     check_names(inputs.catalogue, request);
     const auto user = split_once(request.config.user, ":").first;
     if (request.base.kind == ImageName::Kind::Minimal && !parse_number(user) &&
@@ -147,21 +193,32 @@ ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purp
     const bool python = is_for_python(inputs.catalogue, request) || !request.python.empty();
     ImagePlan image{.name = spec.name, .request = request, .with = request.with, .tags = spec.outputs.tags};
     for (const auto& platform : platforms) {
+        if (request.is_application()) {
+            image.with.insert("python");
+            image.platforms.push_back(
+                plan_application(inputs, request, platform, application_base(inputs, request, platform, purpose)));
+            continue;
+        }
         // The base's Python decides markers. Otherwise the base can wait until the components are known to be good.
         add_platform(inputs, image, platform, python ? resolve_base(inputs, request, platform, true) : PlannedBase(),
                      nullptr);
     }
     for (auto& plan : image.platforms) {
-        if (!python) plan.base = resolve_base(inputs, request, plan.platform, purpose == Purpose::Build);
+        if (!python && !request.is_application())
+            plan.base = resolve_base(inputs, request, plan.platform, purpose == Purpose::Build);
         if (!created.empty()) plan.created = created;
         fit_base(plan, request.base);
     }
     image.inputs = hash_of_inputs(request, image.platforms);
-    image.default_tag = default_tag(inputs.catalogue, image);
+    image.default_tag = request.is_application() ? application_tag(image) : default_tag(inputs.catalogue, image);
     return image;
 }
 
 ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Contents* installed) {
+    if (request.is_application())
+        throw Error("a folder holds CUDA, and no application")
+            .hint("pass its lock to --for, and its venv to --venv")
+            .usage();
     check_names(inputs.catalogue, request);
     if (request.platforms.size() > 1)
         throw Error("{}: a folder is for one platform", request.source_of("platforms", "--platform")).usage();
@@ -186,16 +243,20 @@ ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Con
     return image;
 }
 
-ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked) {
+ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked, Purpose purpose) {
     const auto& request = locked.request;
-    const auto is_here = [](const fs::path& file) { return fs::exists(file); };
     for (auto& plan : locked.platforms) {
         auto& base = plan.base;
-        if (base.manifest && base.facts->scan_version < python_scan_version && locked.with.contains("python"))
+        if (purpose == Purpose::Build && base.manifest && base.facts &&
+            base.facts->scan_version < python_scan_version && locked.with.contains("python"))
             base.facts->take_python_from(inputs.bases.facts(request.base, *base.manifest, request.places()));
-        if (std::all_of(request.consumer_files.begin(), request.consumer_files.end(), is_here))
-            inputs.wheels.follow(
-                read_python_inputs(inputs.catalogue, request, python_target(request, plan.platform, base)).indexes);
+        if (!inputs_are_here(request)) continue;
+        const auto target = python_target(request, plan.platform, base);
+        if (request.is_application()) {
+            offer_places(inputs.wheels, read_application(request, target));
+        } else {
+            inputs.wheels.follow(read_python_inputs(inputs.catalogue, request, target).indexes);
+        }
     }
     return locked;
 }

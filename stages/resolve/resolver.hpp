@@ -6,7 +6,8 @@ namespace cudalayer {
 
 enum class Purpose {
     Build,
-    Plan,  // reads the base's layers only where its Python decides something
+    Plan,     // reads the base's layers only where its Python decides something
+    Install,  // has no use for the base
 };
 
 // Turns a request into pins. It fetches no wheel, and asks no server about what specs/ pins.
@@ -17,6 +18,6 @@ ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Con
 
 // A lock's plan, ready to be built: with the facts of its base that an older release did not look for, and with the
 // places that its Python files name made known to the index.
-ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked);
+ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked, Purpose purpose);
 
 }  // namespace cudalayer

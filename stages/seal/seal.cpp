@@ -50,6 +50,24 @@ void check_plan(ImagePlan& image) {
     }
 }
 
+// One bad wheel ends the packing of all. So that one error can name every culprit, those with no record are read here.
+void check_every_package(const ImagePlan& image, const LayerSources& sources) {
+    std::vector<const Part*> parts;
+    for (const auto& plan : image.platforms) {
+        for (const auto& layer : plan.package_layers) {
+            if (layer.is_bytecode() || image.known.record(layer.plan.key()) || sources.book.record(layer.plan))
+                continue;
+            for (const auto& part : layer.plan.parts) parts.push_back(&part);
+        }
+    }
+    parallel_for_all(parts.size(), sources.jobs, [&](std::size_t i) {
+        const auto& part = *parts[i];
+        read_package(
+            [&] { return sources.wheels.open(part.wheel); },
+            [&](Package& wheel) { check_installable(Zip(wheel), part.wheel, std::get<VenvInstall>(part.scheme)); });
+    });
+}
+
 void take_in(ImagePlan& image, const Digest& key, const Written& written) {
     image.known.records[key] = written.record;
     image.known.edited.erase(key);
@@ -70,6 +88,10 @@ ImagePlan recall(ImagePlan plan, const RecordBook& book) {
             if (!base.facts) base.facts = minimal->facts;
         }
         for (const auto& layer : platform.layers) recall_layer(plan, layer, book);
+        for (const auto& layer : platform.package_layers) {
+            if (const auto record = book.record(layer.plan))
+                recall_record(plan, layer.plan.key(), layer.name, *record, layer.plan.compression.is_zstd());
+        }
     }
     check_plan(plan);
     return plan;
@@ -81,7 +103,14 @@ LockedImage seal(ImagePlan plan, const LayerSources& sources, LayerMaker& maker,
     for (const auto& platform : plan.platforms) {
         for (auto& layer : planned_layers(plan, platform, sources, records)) layers.push_back(std::move(layer));
     }
-    const auto written = maker.make(layers);
+    std::vector<std::optional<Written>> written;
+    try {
+        written = maker.make(layers);
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Damaged || error.kind() == Error::Kind::Unfit)
+            check_every_package(plan, sources);
+        throw;
+    }
     for (std::size_t i = 0; i < layers.size(); ++i) {
         const auto& key = layers[i]->info().key;
         if (key && written[i]) take_in(plan, *key, *written[i]);

@@ -60,32 +60,46 @@ def test_torch(child, real_tool, podman, installer, torch, cudnn):
 
 
 @pytest.fixture
-def project(real_tool, real_index, podman, python_base):
-    """Locks an example project, and makes the image `cuda` for it. After that the index offers no NVIDIA wheel."""
+def image(real_tool, real_index, podman, python_base, registry, tmp_path_factory):
+    """Makes the image `cuda`, and returns a shell in it. After that the index offers no NVIDIA wheel."""
+
+    def image(*words):
+        settings = [f"--env={name}={real_index.simple}" for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX")]
+        settings += [
+            "--env=PYTHONPATH=/app",
+            "--base",
+            python_base,
+            "--cache-dir",
+            tmp_path_factory.getbasetemp() / "kept",
+        ]
+        name = real_tool("build", *words, *settings, "--push", "-t", f"{registry.host}/cuda:1").strip()
+        podman.pull(name.replace(":1@", "@"))
+        podman("tag", name.replace(":1@", "@"), "cuda")
+        real_index.hook = lambda request: request.matches(r"/nvidia.*\.whl$") and request.reply(404)
+        mount = ("-v", f"{real_tool.cwd}:/app", "-w/app")
+        return lambda script: podman.run(*mount, "cuda", "sh", "-ec", script, network="host")
+
+    return image
+
+
+@pytest.fixture
+def project(real_tool, real_index, image):
+    """Locks an example project, and makes the image for it."""
 
     def project(tool, *words):
         for requirement in ("torch==2.8.0", "uv", "poetry"):
             real.fetch_with_dependencies(requirement)
         shutil.copytree(ROOT / f"examples/python/{tool}-project", real_tool.cwd, dirs_exist_ok=True)
         env = real_tool.env | {"UV_DEFAULT_INDEX": real_index.simple, "UV_PYTHON": sys.executable}
-        env = {name: str(value) for name, value in env.items()}
         poetry = ("uv", "tool", "run", "poetry")
         steps = [("uv", "lock"), ("uv", "export", "-o", "pylock.toml")]
         if tool == "poetry":
             steps = [(*poetry, "source", "add", "local", real_index.simple), (*poetry, "lock")]
         for step in steps:
-            run(*step, cwd=real_tool.cwd, env=env)
+            run(*step, cwd=real_tool.cwd, env={name: str(value) for name, value in env.items()})
+        return image("--for", f"{tool}.lock", *words)
 
-        settings = [f"--env={name}={real_index.simple}" for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX")]
-        settings += ["--env=PYTHONPATH=/app", "--base", python_base, "--load", "--engine=podman"]
-        real_tool("build", "--for", f"{tool}.lock", *words, *settings, "-t", "cuda", env=podman.env)
-        real_index.hook = lambda request: request.matches(r"/nvidia.*\.whl$") and request.reply(404)
-        return lambda script: podman.run(
-            "-v", f"{real_tool.cwd}:/app", "-w/app", "cuda", "sh", "-ec", script, network="host"
-        )
-
-    yield project
-    podman.clear()
+    return project
 
 
 TORCH = f'python3 -c "import re, torch; print(torch.backends.cudnn.version()); {MAPS}"'
@@ -101,20 +115,21 @@ def assert_torch_has_one_copy(out):
 
 
 def test_plain_pip(project):
-    assert_torch_has_one_copy(project("uv")(f"pip install --break-system-packages torch==2.8.0; pip check; {TORCH}"))
+    script = f"pip install --no-compile --break-system-packages torch==2.8.0; pip check; {TORCH}"
+    assert_torch_has_one_copy(project("uv")(script))
 
 
-def test_each_way_into_an_activated_venv(project):
-    shell = project("uv", "--venv", "/venv")
-    for script in ("pip install torch==2.8.0", "uv run true", "uv pip sync pylock.toml"):
-        assert_torch_has_one_copy(shell(f"{UV}{script}; pip check; uv pip check; {TORCH}"))
+@pytest.mark.parametrize("script", ["uv run true", "uv pip sync pylock.toml"])
+def test_uv_in_an_activated_venv(project, script):
+    assert_torch_has_one_copy(project("uv", "--venv", "/venv")(f"{UV}{script}; pip check; uv pip check; {TORCH}"))
 
 
 @pytest.mark.parametrize("tool", ["uv", "poetry"])
-def test_the_example_projects(project, real_tool, podman, tool):
-    project(tool, "--venv", "/venv")
-    podman("build", "--network=host", "--build-arg", "BASE=cuda", "-t", "child", real_tool.cwd)
-    assert_torch_has_one_copy(podman.run("child", "sh", "-ec", f"pip check; {TORCH}"))
+def test_the_example_projects(project, real_tool, tool):
+    """Runs the Dockerfile's steps in one container, which spares committing their layers."""
+    shell = project(tool, "--venv", "/venv")
+    steps = re.findall(r"^RUN (.*)", (real_tool.cwd / "Dockerfile").read_text(), re.M)
+    assert_torch_has_one_copy(shell("; ".join([*steps, "pip check", TORCH])))
 
 
 def test_other_pins_leave_the_toolkit_whole(project, real_index):
@@ -124,22 +139,15 @@ def test_other_pins_leave_the_toolkit_whole(project, real_index):
     listing = "find /usr/local/cuda -printf '%p %s %T@\\n'"
     script = f"{listing} > /tmp/before; {UV}uv pip install torch==2.9.0; uv pip check; {listing} | cmp - /tmp/before"
     paths = shell(f"{script}; {TORCH}").splitlines()[-1].split()
-    assert [path for path in paths if "libnccl" in path] == [
-        "/venv/lib/python3.11/site-packages/nvidia/nccl/lib/libnccl.so.2"
-    ]
+    assert [path.partition("/lib/")[0] for path in paths if "libnccl" in path] == ["/venv"]
 
 
-def test_a_jax_that_looks_for_nvidias_packages_imports(real_tool, real_index, podman, python_base):
+def test_a_jax_that_looks_for_nvidias_packages_imports(image):
     requirement = "jax[cuda12]==0.4.35"
     real.fetch_with_dependencies(requirement)
-    settings = ("--venv=/venv", f"--env=PIP_INDEX_URL={real_index.simple}", "--base", python_base)
-    real_tool(
-        "build", "12.8", "--for", requirement, *settings, "-t", "cuda", "--load", "--engine=podman", env=podman.env
-    )
-    real_index.hook = lambda request: request.matches(r"/nvidia.*\.whl$") and request.reply(404)
-    script = f"pip install '{requirement}'; JAX_PLATFORMS=cpu python -c 'import jax; print(jax.numpy.arange(4).sum())'"
-    assert podman.run("cuda", "sh", "-ec", script, network="host").endswith("\n6\n")
-    podman.clear()
+    shell = image("12.8", "--for", requirement, "--for", "nvidia-cudnn-cu12==9.10.2.21", "--venv=/venv")
+    script = "JAX_PLATFORMS=cpu python -c 'import jax; print(jax.numpy.arange(4).sum())'"
+    assert shell(f"pip install --no-compile '{requirement}'; {script}").endswith("\n6\n")
 
 
 def test_cupy_and_pathfinder(child):

@@ -95,8 +95,8 @@ def test_the_example_spec_plans(tool):
 
 
 def test_the_kubernetes_examples():
-    files = sorted((ROOT / "examples/kubernetes").glob("*.yaml"))
-    assert run("kubernetes-validate", "--strict", "-k", "1.33", *files).count("passed") == 3
+    files = sorted((ROOT / "examples").rglob("*.yaml"))
+    assert run("kubernetes-validate", "--strict", "-k", "1.33", *files).count("passed") == 4
 
 
 @full

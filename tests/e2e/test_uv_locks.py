@@ -31,6 +31,16 @@ def test_each_choice_of_extras_and_groups_gives_what_uv_exports(tool, index, tmp
         assert nvidia_wheels(tool, "--python", python, *words) == expected, words
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_application_gets_what_uv_exports_without_dev(tool, index, tmp_path, seed):
+    projects.write_seeded_project(seed, tool.cwd, tmp_path / "wheels")
+    uv(tool, index, "lock")
+    for words in projects.choices(["old", "more"], ["tools"]):
+        (plan,) = tool.json("plan", ".", "--offline", "--python=3.12", "--find-links", tmp_path / "wheels", *words)
+        expected = projects.exported(tool.cwd, ["--no-dev", *words], "3.12", "x86_64", projects.uv_env(tool, index))
+        assert {package["name"]: package["version"] for package in plan["packages"]} == expected, words
+
+
 def test_where_only_an_extra_has_cuda_it_is_named(tool, index):
     more = 'optional-dependencies = { gpu = ["blaze==1.0"], docs = ["helper"] }\n[dependency-groups]\ntrain = ["meta"]'
     tool.write("pyproject.toml", toy.PROJECT.replace("vision==1.0", "helper") + more)

@@ -57,8 +57,9 @@ public:
 
     std::atomic<int> questions = 0;
 
-private:
     void each_local_wheel(const std::string& /*project*/, const Visit& /*visit*/) override {}
+
+private:
     void each_page(const std::string& /*project*/, const std::function<void(const Page&)>& visit) override {
         ++questions;
         std::string files;

@@ -1,6 +1,8 @@
 """Real wheels and real Debian bases, fetched by name with pip and apt."""
 
 import hashlib
+import os
+import shutil
 import sys
 import tomllib
 
@@ -8,6 +10,7 @@ from .images import write_layout
 from .system import KEPT, ROOT, run
 
 WHEELS = KEPT / "wheels"
+SERVICE = ROOT / "examples/torch-service"
 BASES = {
     "python": "python3-pip,python3-venv,r-base-core",
     "tools": "r-base-core,make,g++,cmake,pocl-opencl-icd,default-jdk-headless",
@@ -50,6 +53,24 @@ def fetch_with_dependencies(*requirements):
     if not done.exists():
         download(*requirements, options=["--python-version", "3.11", "--find-links", WHEELS])
         done.touch()
+
+
+def service(folder, index):
+    """The example of a torch service, locked against `index`. Returns the environment in which uv did that."""
+    fetch_with_dependencies(*tomllib.loads((SERVICE / "pyproject.toml").read_text())["project"]["dependencies"])
+    shutil.copytree(SERVICE, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.yaml"))
+    env = {
+        "PATH": os.environ["PATH"],
+        "UV_DEFAULT_INDEX": index.simple,
+        "UV_PYTHON": sys.executable,
+        "UV_NO_CACHE": "1",
+    }
+    with (folder / "pyproject.toml").open("a") as file:
+        # The index has the wheels of this platform alone.
+        platform = "platform_machine == 'x86_64' and sys_platform == 'linux' and python_version == '3.11'"
+        file.write(f'[tool.uv]\nenvironments = ["{platform}"]\n')
+    run("uv", "lock", cwd=folder, env=env)
+    return env
 
 
 def debian():

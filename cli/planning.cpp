@@ -1,0 +1,58 @@
+#include "cli/planning.hpp"
+
+#include "stages/audit/summary.hpp"
+#include "stages/collect/collect.hpp"
+
+namespace cudalayer {
+namespace {
+
+// A first build has no earlier image, so whatever keeps one from being read is only a note.
+void adopt_image(Workbench& bench, const ImageName& name) try {
+    auto& source = bench.images.open(name);
+    for (const auto& image : source.images()) {
+        const auto inventory = read_inventory(source, image);
+        if (!inventory) throw Error("it is not an application that cudalayer built");
+        std::vector<LayerRecord> records;
+        for (std::size_t i = 0; i < image.manifest.layers.size(); ++i)
+            records.push_back({image.manifest.layers[i].blob, image.summary.diff_ids[i]});
+        bench.book.adopt(*inventory, records, source.repository());
+    }
+} catch (const Error& error) {
+    if (error.ends_everything()) throw;
+    bench.reporter.notice(fmt::format("--cache-from {} is not used: {}", name.str(), error.what()));
+}
+
+}  // namespace
+
+void use_origins(Workbench& bench, const Origins& origins) {
+    bench.index.use_extra_indexes(origins.extra_indexes);
+    if (bench.settings.registry_mirror.value.empty())
+        bench.images.use_mirror({origins.registry_mirror, "the spec's registry-mirror"});
+}
+
+void adopt_lock(const fs::path& file, RecordBook& book) try {
+    if (!fs::exists(file)) return;
+    for (const auto& image : Lock::read(file).images) book.adopt(image.plan());
+} catch (const Error& error) {
+    if (error.ends_everything()) throw;
+}
+
+ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose) {
+    auto& bench = run.bench;
+    use_origins(bench, job.spec.origins);
+    if (!run.arguments.has("repack")) {
+        for (const auto& image : job.spec.origins.earlier_images) adopt_image(bench, image);
+        if (const auto& project = job.spec.request.project; !project.empty() && !job.locked)
+            adopt_lock(project / "cudalayer.lock", bench.book);
+    }
+    return job.locked ? reopen(bench.for_resolving, job.locked->plan(), purpose)
+                      : resolve_image(bench.for_resolving, job.spec, purpose);
+}
+
+ImagePlan plan_with_files(const Invocation& run, const Job& job, Purpose purpose) {
+    auto& bench = run.bench;
+    auto* book = run.arguments.has("repack") ? nullptr : &bench.book;
+    return collect_files(plan_of(run, job, purpose), {book, bench.store.root(), bench.settings.jobs, bench.reporter});
+}
+
+}  // namespace cudalayer

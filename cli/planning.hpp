@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/jobs.hpp"
+
+namespace cudalayer {
+
+// Points the services at the indexes and the mirror that a spec names.
+void use_origins(Workbench& bench, const Origins& origins);
+
+// Takes the records of a lock, if there is one that can be read, so that only what changed is downloaded.
+void adopt_lock(const fs::path& file, RecordBook& book);
+
+// The job's plan, from its lock or by resolving it, with the records of --cache-from and of a project's cudalayer.lock.
+ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose);
+// The same with this machine's files.
+ImagePlan plan_with_files(const Invocation& run, const Job& job, Purpose purpose);
+
+}  // namespace cudalayer

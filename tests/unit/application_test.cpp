@@ -1,0 +1,84 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "model/project/ignore_rules.hpp"
+#include "stages/resolve/package_layers.hpp"
+#include "tests/unit/wheels.hpp"
+
+namespace cudalayer::test {
+namespace {
+
+std::string deflated_by_us(const std::vector<std::string>& pieces) {
+    StringSink blob;
+    NullSink tar;
+    const auto encoder = deflated_gzip(blob, tar);
+    for (const auto& piece : pieces) encoder->write(piece);
+    encoder->finish("");
+    return blob.text;
+}
+
+// Text with matches of every length, at distances on both sides of the window's edge, over several blocks.
+std::string repetitive_text() {
+    std::string text = Digest::of("seed").hex();
+    for (std::size_t i = 0; text.size() < 2'500'000; ++i) {
+        const auto distance = std::min(text.size(), 1 + i * 7919 % 33'000);
+        for (std::size_t count = i % 300; count > 0; --count) text += text[text.size() - distance];
+        text += Digest::of(std::to_string(i)).hex().substr(0, i % 9) + static_cast<char>(i);
+    }
+    return text;
+}
+
+RC_GTEST_PROP(DeflatedGzip, ZlibReadsWhatItWrites, (const std::vector<std::string>& pieces)) {
+    auto twice = pieces;
+    twice.insert(twice.end(), pieces.begin(), pieces.end());
+    RC_ASSERT(gunzip(deflated_by_us(twice)) == join(twice, ""));
+}
+
+TEST(DeflatedGzip, ItsBytesNeverChange) {
+    const auto text = repetitive_text();
+    const auto blob = deflated_by_us({text});
+    EXPECT_TRUE(gunzip(blob) == text);
+    EXPECT_LT(blob.size(), text.size() / 3);
+    EXPECT_TRUE(deflated_by_us({text.substr(0, 77), text.substr(77)}) == blob);
+    EXPECT_EQ(Digest::of(blob).hex(), "0a236d25a404d44b5a731f46914140c7c635d38981e4bbd1c264a6063d69cf0d");
+}
+
+TEST(VenvInstall, ItsBytesNeverChange) {
+    MemoryBytes wheel(wheel_of({{"a/b.py", "x"},
+                                {"a-1.data/scripts/c", "#!python\ny"},
+                                {"a-1.dist-info/METADATA", "Name: a\n"},
+                                {"a-1.dist-info/WHEEL", "Wheel-Version: 1.0\n"},
+                                {"a-1.dist-info/entry_points.txt", "[console_scripts]\nd = a.b:e\n"}}));
+    NullSink out;
+    const auto packed = pack_layer(
+        {.parts = {{{"a-1-py3-none-any.whl"}, VenvInstall{"venv", "3.12"}}}},
+        [&](const Pin& /*pin*/, const auto& work) { work(wheel); }, {}, out);
+    EXPECT_EQ(packed.diff_id.value_or(Digest()).hex(), "VENV");
+}
+
+TEST(PackageLayers, ANewSmallWheelMovesOneLayer) {
+    std::vector<Pin> wheels;
+    wheels.reserve(101);
+    for (std::uint64_t i = 0; i < 100; ++i)
+        wheels.push_back({fmt::format("p{}-1-py3-none-any.whl", i), Digest::of(std::to_string(i)), i * 200'000});
+    const auto keys = [&] {
+        std::set<Digest> all;
+        for (const auto& layer : group_packages(wheels, {"venv", "3.12"}, {}, 30)) all.insert(layer.plan.key());
+        return all;
+    };
+    auto before = keys();
+    EXPECT_EQ(before.size(), 30 + bucket_count);
+    wheels.push_back({"new-1-py3-none-any.whl", Digest::of("new"), 1});
+    before.merge(keys());
+    EXPECT_EQ(before.size(), 30 + bucket_count + 1);
+}
+
+TEST(IgnoreRules, ManyWildcardsCostLittle) {
+    IgnoreRules rules;
+    rules.add_git_rules(join(Strings(200, "**/a"), "/") + "/b", {});
+    EXPECT_FALSE(rules.ignores(join(Strings(199, "a"), "/") + "/b", false));
+    EXPECT_TRUE(rules.ignores(join(Strings(400, "a"), "/") + "/b", false));
+}
+
+}  // namespace
+}  // namespace cudalayer::test
