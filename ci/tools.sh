@@ -11,7 +11,8 @@ python_tools() {
 }
 
 conda_tools() {
-    [ -x build/conda/bin/crane ] ||
-        micromamba create -y -q -p build/conda -c conda-forge actionlint cosign crane gradle oras powershell
+    [ -x build/conda/bin/kubelet ] ||
+        micromamba create -y -q -p build/conda -c conda-forge actionlint cosign crane etcd gradle oras powershell \
+            kubernetes-{client,node,server}=1.34
     PATH=$PATH:$PWD/build/conda/bin
 }

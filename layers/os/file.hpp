@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "layers/base/digest.hpp"
 #include "layers/base/readable.hpp"

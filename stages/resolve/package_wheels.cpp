@@ -175,6 +175,12 @@ std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& ap
     parallel_for_all(wheels.size(), parallel_questions, [&](std::size_t i) {
         if (wheels[i].size == 0) wheels[i].size = wheel_size(inputs, wheels[i]);
     });
+    Strings unsized;
+    for (const auto& wheel : wheels) {
+        if (wheel.size == 0) unsized.push_back(WheelName::parse(wheel.file).project);
+    }
+    if (!unsized.empty())
+        inputs.reporter.notice("offline, the sizes of these are not known, so totals and layers may differ: " + join(unsized));
     return wheels;
 }
 

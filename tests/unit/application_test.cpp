@@ -44,16 +44,15 @@ TEST(DeflatedGzip, ItsBytesNeverChange) {
 }
 
 TEST(VenvInstall, ItsBytesNeverChange) {
-    MemoryBytes wheel(wheel_of({{"a/b.py", "x"},
-                                {"a-1.data/scripts/c", "#!python\ny"},
-                                {"a-1.dist-info/METADATA", "Name: a\n"},
-                                {"a-1.dist-info/WHEEL", "Wheel-Version: 1.0\n"},
-                                {"a-1.dist-info/entry_points.txt", "[console_scripts]\nd = a.b:e\n"}}));
+    MemoryBytes wheel(
+        wheel_of({member("a/b.py", "x"), member("a-1.data/scripts/c", "#!python\ny"),
+                  member("a-1.dist-info/METADATA", "Name: a\n"), member("a-1.dist-info/WHEEL", "Wheel-Version: 1.0\n"),
+                  member("a-1.dist-info/entry_points.txt", "[console_scripts]\nd = a.b:e\n")}));
     NullSink out;
     const auto packed = pack_layer(
         {.parts = {{{"a-1-py3-none-any.whl"}, VenvInstall{"venv", "3.12"}}}},
         [&](const Pin& /*pin*/, const auto& work) { work(wheel); }, {}, out);
-    EXPECT_EQ(packed.diff_id.value_or(Digest()).hex(), "VENV");
+    EXPECT_EQ(packed.diff_id.value_or(Digest()).hex(), "184b466f90cdcc1f91afd9b0b6530bcff5907964c9229f4d6b5560c045ddd8eb");
 }
 
 TEST(PackageLayers, ANewSmallWheelMovesOneLayer) {

@@ -55,9 +55,13 @@ def fetch_with_dependencies(*requirements):
         done.touch()
 
 
+def fetch_service():
+    fetch_with_dependencies(*tomllib.loads((SERVICE / "pyproject.toml").read_text())["project"]["dependencies"])
+
+
 def service(folder, index):
     """The example of a torch service, locked against `index`. Returns the environment in which uv did that."""
-    fetch_with_dependencies(*tomllib.loads((SERVICE / "pyproject.toml").read_text())["project"]["dependencies"])
+    fetch_service()
     shutil.copytree(SERVICE, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.yaml"))
     env = {
         "PATH": os.environ["PATH"],
