@@ -22,7 +22,7 @@ find_package(PkgConfig REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 pkg_check_modules(LAYERS_DEPS REQUIRED IMPORTED_TARGET fmt libarchive libcrypto libisal libzstd zlib)
-pkg_check_modules(BUILDER_DEPS REQUIRED IMPORTED_TARGET libcurl libelf libxml-2.0 tomlplusplus)
+pkg_check_modules(BUILDER_DEPS REQUIRED IMPORTED_TARGET libcurl libxml-2.0 tomlplusplus)
 
 file(GLOB_RECURSE layers_sources CONFIGURE_DEPENDS layers/*.cpp)
 add_library(layers STATIC ${layers_sources})

@@ -50,12 +50,14 @@ std::string as_text(const Diagnosis& found) {
     }
     text += rows.empty() ? "the loader finds no CUDA library\n" : "the loader picks\n" + columns(rows, "", "  ");
     for (const auto& each : found.problems)
-        text += fmt::format("problem: {}\n  fix: {}\n", printable(each.problem), each.fix);
+        text += fmt::format("problem: {}\n  fix: {}\n", printable(each.problem), printable(each.fix));
     return text;
 }
 
 int doctor(const Invocation& run) {
-    const auto found = diagnose(run.bench.catalogue);
+    std::optional<fs::path> folder;
+    if (run.arguments.has("FOLDER")) folder = full_path(typed_path(run.arguments.text("FOLDER")));
+    const auto found = diagnose(run.bench.catalogue, folder);
     print(run.wants_json() ? pretty(as_json(found)) : as_text(found));
     return found.problems.empty() ? 0 : 1;
 }
@@ -65,8 +67,8 @@ int doctor(const Invocation& run) {
 Command doctor_command() {
     return {"doctor",
             "Check this machine's or this container's driver and CUDA libraries",
-            {},
-            {"cudalayer doctor"},
+            {{.name = "FOLDER", .help = "A folder that `install` made, to check as if its variables were set"}},
+            {"cudalayer doctor", "cudalayer doctor ~/cuda"},
             doctor};
 }
 

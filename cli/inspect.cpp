@@ -5,6 +5,7 @@
 #include "layers/base/json.hpp"
 #include "stages/audit/sbom.hpp"
 #include "stages/audit/summary.hpp"
+#include "stages/install/folder.hpp"
 
 namespace cudalayer {
 namespace {
@@ -41,7 +42,45 @@ std::string layer_rows(const std::vector<ImageSummary::Layer>& layers) {
     return columns(rows, "lr", "  ");
 }
 
+std::string headline(const Platform& platform, const std::string& cuda, std::uint64_t size, const std::string& driver) {
+    return printable(fmt::format("{}: {}, {}{}", platform.str(),
+                                 cuda.empty() ? "CUDA version not stated" : "CUDA " + cuda, human_size(size),
+                                 driver.empty() ? "" : ", needs the driver " + driver + " or newer")) +
+           "\n";
+}
+
+int inspect_folder(const Invocation& run, const fs::path& prefix) {
+    const auto contents = read_contents(prefix);
+    auto receipt = Receipt::read(prefix).value_or(Receipt());
+    Json components = Json::array();
+    std::vector<Strings> rows;
+    std::uint64_t total = 0;
+    for (const auto& component : contents.components) {
+        std::uint64_t size = 0;
+        for (const auto& file : receipt.components[component.name].files) {
+            const auto path = prefix / file.first.str();
+            size += fs::is_regular_file(fs::symlink_status(path)) ? fs::file_size(path) : 0;
+        }
+        total += size;
+        components.push_back({{"component", component.name}, {"version", component.version()}, {"size", size}});
+        rows.push_back({component.name + " " + component.version(), human_size(size)});
+    }
+    const auto driver = oldest_driver(contents.cuda.part(0));
+    const Json result = {{"platform", contents.platform.str()},
+                         {"cuda", contents.cuda.str()},
+                         {"driver", driver},
+                         {"size", total},
+                         {"components", components},
+                         {"venvs", receipt.venvs}};
+    print(run.wants_json()
+              ? pretty(Json::array({result}))
+              : headline(contents.platform, contents.cuda.str(), total, driver) + columns(rows, "lr", "  ") +
+                    named_list("linked venvs", {receipt.venvs.begin(), receipt.venvs.end()}));
+    return 0;
+}
+
 int inspect(const Invocation& run) {
+    if (const auto folder = installed_folder(run)) return inspect_folder(run, *folder);
     Json results = Json::array();
     for (const auto& image : summaries(run, "IMAGE")) {
         results.push_back({{"platform", image.platform.str()},
@@ -52,10 +91,8 @@ int inspect(const Invocation& run) {
                            {"packages", image.packages},
                            {"layers", layers_json(image.layers)}});
         if (run.wants_json()) continue;
-        const auto cuda = image.cuda.empty() ? "no CUDA that it names" : "CUDA " + image.cuda;
-        const auto driver = image.driver.empty() ? "" : ", needs the driver " + image.driver + " or newer";
-        print(printable(fmt::format("{}: {}, {}{}", image.platform.str(), cuda, human_size(image.size()), driver)) +
-              "\n" + layer_rows(image.layers) + package_list(image.packages));
+        print(headline(image.platform, image.cuda, image.size(), image.driver) + layer_rows(image.layers) +
+              package_list(image.packages));
     }
     if (run.wants_json()) print(pretty(results));
     return 0;
@@ -129,8 +166,8 @@ int sbom(const Invocation& run) {
 
 Command inspect_command() {
     return {"inspect",
-            "Show an image's components, their sizes and the driver it needs",
-            {image_argument(), platform_option()},
+            "Show the components of an image or a folder, their sizes and the driver they need",
+            {image_or_folder_argument(), platform_option()},
             {"cudalayer inspect cuda-12.8-runtime-cudnn.tar"},
             inspect};
 }

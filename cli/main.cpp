@@ -19,7 +19,7 @@ http::Options network_options(const Arguments& arguments) {
 
 CommonSettings settings_from(const Arguments& arguments) {
     CommonSettings settings{
-        .indexes = {arguments.sourced("index-url")},
+        .indexes = IndexSettings{arguments.sourced("index-url")},
         .debian_mirror = arguments.sourced("debian-mirror"),
         .registry_mirror = arguments.sourced("registry-mirror"),
         .cache = arguments.text("cache-dir").empty() ? Store::default_folder() : arguments.sourced("cache-dir"),

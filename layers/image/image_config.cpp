@@ -150,7 +150,13 @@ ConfigSummary ConfigSummary::parse(std::string_view config) {
                               .created = optional_field<std::string>(json, "created"),
                               .diff_ids = optional_field<std::vector<Digest>>(json.at("rootfs"), "diff_ids"),
                               .made_by = layer_history(json)};
-        for (const auto& entry : optional_field<Strings>(optional_field<Json>(json, "config"), "Env")) {
+        const auto run = optional_field<Json>(json, "config");
+        summary.user = optional_field<std::string>(run, "User");
+        summary.working_folder = optional_field<std::string>(run, "WorkingDir");
+        for (const auto* key : {"Entrypoint", "Cmd"}) {
+            for (const auto& word : optional_field<Strings>(run, key)) summary.command.push_back(word);
+        }
+        for (const auto& entry : optional_field<Strings>(run, "Env")) {
             summary.env[split_once(entry, "=").first] = split_once(entry, "=").second;
         }
         // A history that is short lacks the lowest layers' entries.

@@ -44,6 +44,9 @@ struct ConfigSummary {
     StringMap env;
     std::vector<Digest> diff_ids;
     Strings made_by;  // for each layer
+    std::string user;
+    std::string working_folder;
+    Strings command;  // the entrypoint and its arguments
 
     static ConfigSummary parse(std::string_view config);
     std::string variable(const std::string& name) const { return env.contains(name) ? env.at(name) : ""; }

@@ -76,18 +76,7 @@ void File::sync() {
     if (::fdatasync(descriptor_) != 0) fail("write", path_);
 }
 
-Mapping::Mapping(File& file)
-    : size_(file.size()),
-      start_(::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.descriptor(), 0)) {
-    if (start_ == MAP_FAILED) fail("map", file.path());
-}
-
-Mapping::~Mapping() { ::munmap(start_, size_); }
-
-std::span<char> Mapping::part(std::uint64_t offset, std::uint64_t size) const {
-    if (offset > size_ || size > size_ - offset) return {};
-    return std::span(static_cast<char*>(start_), size_).subspan(offset, size);
-}
+bool is_executable(const fs::path& path) { return ::access(path.c_str(), X_OK) == 0; }
 
 bool is_writable_folder(const fs::path& path) { return ::access((path / ".").c_str(), W_OK | X_OK) == 0; }
 

@@ -38,20 +38,9 @@ private:
     int descriptor_ = -1;
 };
 
-// A file's bytes in memory. Writing to them changes nothing on the disk.
-class Mapping : Immovable {
-public:
-    explicit Mapping(File& file);
-    ~Mapping();
-    // Empty for a part that reaches past the end.
-    std::span<char> part(std::uint64_t offset, std::uint64_t size) const;
-
-private:
-    std::size_t size_;
-    void* start_;
-};
-
 bool is_readable_file(const fs::path& path);
+// True for a program that this user may run, or a folder that they may go through.
+bool is_executable(const fs::path& path);
 bool is_writable_folder(const fs::path& path);
 // Refuses a file of more than `limit` bytes. Reads pipes too.
 std::string read_file(const fs::path& path, std::uint64_t limit);

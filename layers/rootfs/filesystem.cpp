@@ -35,8 +35,12 @@ void Filesystem::add(const ImagePath& path, std::shared_ptr<const Inode> inode) 
     static const auto plain_folder = std::make_shared<Inode>(Inode{Node::folder()});
     if (inode->kind != Node::Kind::Folder) erase_below(path);
     entries_[path] = std::move(inode);
-    auto folder = path.parent();
-    while (!folder.is_root() && entries_.emplace(folder, plain_folder).second) folder = folder.parent();
+    // Engines unpack each layer by itself, so a folder that it does not list hides a lower link or file all the same.
+    for (auto folder = path.parent(); !folder.is_root(); folder = folder.parent()) {
+        auto& above = entries_[folder];
+        if (above && above->kind == Node::Kind::Folder) break;
+        above = plain_folder;
+    }
     check_count(entries_.size());
 }
 

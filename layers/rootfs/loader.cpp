@@ -21,10 +21,36 @@ void read_conf(const FileView& files, const std::string& path, std::set<ImagePat
     }
 }
 
+// They are built into the loader. Debian's are told from Red Hat's by where the C library lies.
+Strings built_in_folders(const FileView& files, const Platform& platform) {
+    auto folders = system_library_folders(platform);
+    const auto has_libc = [&](const std::string& folder) { return files.exists(folder + "/libc.so.6"); };
+    const auto home = std::find_if(folders.begin(), folders.end(), has_libc);
+    if (home == folders.end()) return folders;
+    const bool is_lib64 = home->ends_with("lib64");
+    std::erase_if(folders, [&](const std::string& folder) { return folder.ends_with("lib64") != is_lib64; });
+    return folders;
+}
+
 }  // namespace
 
-Loader::Loader(const FileView& files, Platform platform, std::string_view library_path)
-    : files_(files), platform_(std::move(platform)), library_path_(split(library_path, ":;")) {
+Strings search_path_folders(std::string_view list, std::string_view separators) {
+    Strings folders;
+    for (std::size_t start = 0; !list.empty() && start <= list.size();) {
+        const auto end = std::min(list.find_first_of(separators, start), list.size());
+        folders.emplace_back(list.substr(start, end - start));
+        start = end + 1;
+    }
+    return folders;
+}
+
+Loader::Loader(const FileView& files, Platform platform, std::string_view library_path, std::string working_folder)
+    : files_(files),
+      platform_(std::move(platform)),
+      working_folder_(std::move(working_folder)),
+      system_folders_(built_in_folders(files, platform_)),
+      library_path_(search_path_folders(library_path, ":;")) {
+    for (auto& folder : library_path_) folder = absolute(folder);
     try {
         cache_ = read_loader_cache(files.content("/etc/ld.so.cache"));
     } catch (const Error& error) {
@@ -36,22 +62,19 @@ Loader::Loader(const FileView& files, Platform platform, std::string_view librar
     }
 }
 
-Strings Loader::candidates(const std::string& name, const Strings& rpath, const Strings& runpath) const {
-    Strings paths;
-    const auto look_in = [&](const Strings& folders) {
-        for (const auto& folder : folders) paths.push_back(fmt::format("{}/{}", folder, name));
+std::string Loader::absolute(const std::string& path) const {
+    return path.starts_with('/') ? path : working_folder_ + "/" + path;
+}
+
+std::vector<Strings> Loader::places(const std::string& name, const Strings& rpath, const Strings& runpath) const {
+    if (contains(name, "/")) return {{absolute(name)}};
+    const auto paths_in = [&](const Strings& folders) {
+        Strings paths;
+        for (const auto& folder : folders) paths.push_back(fmt::format("{}/{}", absolute(folder), name));
+        return paths;
     };
-    if (contains(name, "/")) {
-        paths = {name};
-    } else {
-        look_in(rpath);
-        look_in(library_path_);
-        look_in(runpath);
-        if (cached_paths_.contains(name)) paths.push_back(cached_paths_.at(name));
-        look_in(system_library_folders(platform_));
-    }
-    std::erase_if(paths, [&](const std::string& path) { return !files_.exists(path); });
-    return paths;
+    const auto cached = cached_paths_.contains(name) ? Strings{cached_paths_.at(name)} : Strings();
+    return {paths_in(rpath), paths_in(library_path_), paths_in(runpath), cached, paths_in(system_folders_)};
 }
 
 Strings Loader::ldconfig_folders() const {

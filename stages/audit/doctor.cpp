@@ -3,10 +3,10 @@
 #include "layers/base/error.hpp"
 #include "layers/os/dynamic_library.hpp"
 #include "layers/os/system.hpp"
-#include "layers/rootfs/base_facts.hpp"
-#include "layers/rootfs/contents.hpp"
-#include "layers/rootfs/loader.hpp"
-#include "model/spec/library_rules.hpp"
+#include "stages/install/folder.hpp"
+#include "stages/verify/host_system.hpp"
+#include "stages/verify/process_model.hpp"
+#include "stages/verify/verify.hpp"
 
 namespace cudalayer {
 namespace {
@@ -68,16 +68,14 @@ Strings container_support(const FileView& files) {
 }
 
 // In the order in which the loader looks, for a program with no RPATH of its own.
-std::map<std::string, Strings> find_libraries(const FileView& files, const LibraryRules& rules) {
-    const Loader loader(files, Platform::host(), environment("LD_LIBRARY_PATH"));
+std::map<std::string, Strings> find_libraries(const Survey& survey) {
+    ProcessModel::Bound bound;
+    const ProcessModel process(survey, bound);
     std::map<std::string, Strings> copies;
-    for (const auto& folder : loader.folders()) {
-        for (const auto& name : files.list(folder)) {
-            if (!matches_any(name, rules.cuda) || !contains(name, ".so.") || copies.contains(name)) continue;
-            std::set<std::optional<ImagePath>> seen;
-            for (const auto& path : loader.candidates(name)) {
-                if (seen.insert(files.resolve(path)).second) copies[name].push_back(path);
-            }
+    for (const auto& folder : survey.loader.folders()) {
+        for (const auto& name : survey.system.list(folder)) {
+            if (!survey.rules.is_cuda(name) || !contains(name, ".so.")) continue;
+            if (auto paths = process.copies(name); !paths.empty()) copies[name] = std::move(paths);
         }
     }
     // A soname's longer twin is the same file.
@@ -104,15 +102,21 @@ void check_runtime(Diagnosis& found) {
 
 }  // namespace
 
-Diagnosis diagnose(const Catalogue& catalogue) {
+Diagnosis diagnose(const Catalogue& catalogue, const std::optional<fs::path>& folder) {
+    const LoadRules rules(catalogue);
+    HostSystem system(rules);
+    if (folder) system.use_folder(*folder, read_contents(*folder).platform, {});
+
     Diagnosis found;
     found.in_container = fs::exists("/.dockerenv") || fs::exists("/run/.containerenv") ||
                          !environment("KUBERNETES_SERVICE_HOST").empty();
     ask_driver(found);
-    const HostFiles files;
-    found.container_support = container_support(files);
-    found.libraries = find_libraries(files, LibraryRules(catalogue));
+    found.container_support = container_support(system);
+    found.libraries = find_libraries(Survey(system, rules));
     check_runtime(found);
+    for (const auto& finding : folder ? verify_folder(rules, *folder).findings : std::vector<Finding>()) {
+        if (!finding.is_note) found.problems.push_back({finding.problem, finding.fix});
+    }
     for (const auto& series : catalogue.series()) {
         const auto& most = found.driver_cuda;
         found.toolkits.emplace_back(series.str(), !most || series.part(0) > most->part(0) ? "no"

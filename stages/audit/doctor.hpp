@@ -22,6 +22,7 @@ struct Diagnosis {
     std::vector<Problem> problems;
 };
 
-Diagnosis diagnose(const Catalogue& catalogue);
+// With a folder that `install` made, it is as in a shell that has the folder's variables.
+Diagnosis diagnose(const Catalogue& catalogue, const std::optional<fs::path>& folder);
 
 }  // namespace cudalayer

@@ -59,7 +59,7 @@ Contents read_contents(const fs::path& prefix) {
     FolderTransaction::settle(prefix);
     if (!fs::exists(prefix / Contents::file)) {
         throw Error("{} holds no CUDA from cudalayer", prefix.string())
-            .hint("name the folder with --prefix; `cudalayer install` makes one")
+            .hint("name a folder that `cudalayer install` made")
             .usage();
     }
     return Contents::parse(read_file(prefix / Contents::file, max_contents_size));

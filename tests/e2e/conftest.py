@@ -4,7 +4,8 @@ import shutil
 import pytest
 from support import real, toy
 from support.engines import Engine
-from support.images import toy_base, write_layout
+from support.images import Layout, toy_base, write_layout
+from support.libraries import Compiler
 from support.registry import Certificates, Registry
 from support.servers import Front, Index
 from support.system import PROGRAMS, ROOT, run
@@ -132,3 +133,18 @@ def probe(tmp_path_factory):
     program = tmp_path_factory.mktemp("probe") / "probe"
     run("cc", "-Wall", "-Werror", "-o", program, PROGRAMS / "probe.c")
     return ["-v", f"{program}:/probe:ro"]
+
+
+@pytest.fixture(scope="session")
+def good(tmp_path_factory, debian):
+    """A small image from real wheels."""
+    real.fetch("12.8", "runtime,nvrtc,nvjitlink")
+    with Index(real.WHEELS, debian / "mirror") as index:
+        tool = Tool(tmp_path_factory.mktemp("good"), CUDALAYER_SPECS=debian, CUDALAYER_DEBIAN_MIRROR=index.url)
+        tool("build", "12.8", "-c", "runtime,nvrtc,nvjitlink", "--index-url", index.simple, "-o", "out")
+    return Layout(tool.cwd / "out")
+
+
+@pytest.fixture
+def cc(tmp_path):
+    return Compiler(tmp_path)

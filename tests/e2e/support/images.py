@@ -16,10 +16,14 @@ def digest_of(content):
 
 
 def tar_of(entries):
-    """Bytes are a file, a string is a link's target, a list holds a hard link's, and a number is a folder's mode."""
+    """Bytes are a file, a string is a link's target, a list holds a hard link's, and a number is a folder's mode.
+
+    A tuple holds one of those, a mode, an owner and a group.
+    """
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w") as tar:
-        for path, entry in entries.items():
+        for path, described in entries.items():
+            entry, *rights = described if isinstance(described, tuple) else (described,)
             info = tarfile.TarInfo(path)
             if isinstance(entry, bytes):
                 info.size, info.mode = len(entry), 0o755
@@ -29,6 +33,8 @@ def tar_of(entries):
                 info.type, info.linkname = tarfile.LNKTYPE, entry[0]
             else:
                 info.type, info.mode = tarfile.DIRTYPE, entry
+            if rights:
+                info.mode, info.uid, info.gid = rights
             tar.addfile(info, io.BytesIO(entry) if info.isfile() else None)
     return out.getvalue()
 
@@ -100,13 +106,14 @@ class Layout:
             subprocess.run(["tar", "-xf", self.path(layer), "-C", folder], check=True)
         return folder
 
-    def child(self, folder, entries=None, env=None):
-        """A new layout with one more layer. A variable that is None is removed."""
+    def child(self, folder, entries=None, env=None, **settings):
+        """A new layout with one more layer, and with settings such as User. A variable that is None is removed."""
         (folder / "blobs/sha256").mkdir(parents=True)
         for layer in self.layers:
             os.link(self.path(layer), folder / "blobs/sha256" / layer["digest"][7:])
         config = self.read(self.manifest["config"])
         config["config"]["Env"] = [f"{k}={v}" for k, v in (self.env | (env or {})).items() if v is not None]
-        config["history"].append({"created_by": "a later step"})
+        config["config"] |= settings
+        config.setdefault("history", []).append({"created_by": "a later step"})
         write_layout(folder, [tar_of(entries or {"note": b""})], config, below=self.layers)
         return folder

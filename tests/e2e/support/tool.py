@@ -24,11 +24,11 @@ class Tool:
         return subprocess.Popen([self.binary, *map(str, words)], cwd=self.cwd, env=merged, **pipes | options)
 
     def __call__(self, *words, status=0, **options):
-        """Returns standard output, and keeps standard error in `said`."""
+        """Returns standard output, which stays in `out`, and keeps standard error in `said`."""
         process = self.start(*words, **options)
-        out, self.said = process.communicate(timeout=900)
-        assert process.returncode == status, f"{words} ended with {process.returncode}:\n{out}{self.said}"
-        return out
+        self.out, self.said = process.communicate(timeout=900)
+        assert process.returncode == status, f"{words} ended with {process.returncode}:\n{self.out}{self.said}"
+        return self.out
 
     def cost(self, *words, **options):
         """The seconds of user time and the peak megabytes of a run that must succeed."""
