@@ -18,16 +18,17 @@ option(CUDALAYER_TESTS "Build the unit tests" OFF)
 option(CUDALAYER_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-pkg_check_modules(LAYERS_DEPS REQUIRED IMPORTED_TARGET fmt libarchive libcrypto libisal libzstd zlib)
-pkg_check_modules(BUILDER_DEPS REQUIRED IMPORTED_TARGET libcurl libxml-2.0 tomlplusplus)
+include(cmake/Libraries.cmake)
 
 file(GLOB_RECURSE layers_sources CONFIGURE_DEPENDS layers/*.cpp)
+if(WIN32)
+  list(FILTER layers_sources EXCLUDE REGEX "/layers/os/posix/")
+else()
+  list(FILTER layers_sources EXCLUDE REGEX "/layers/os/windows/")
+endif()
 add_library(layers STATIC ${layers_sources})
 target_include_directories(layers PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(layers PUBLIC PkgConfig::LAYERS_DEPS nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(layers PUBLIC ${layers_libraries} Threads::Threads)
 
 file(GLOB_RECURSE spec_files CONFIGURE_DEPENDS specs/*.toml specs/*.json)
 add_custom_command(
@@ -44,10 +45,10 @@ file(GLOB_RECURSE builder_sources CONFIGURE_DEPENDS model/*.cpp services/*.cpp s
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(builder STATIC ${builder_sources} embedded_specs.cpp)
 target_include_directories(builder PUBLIC ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(builder PUBLIC layers PkgConfig::BUILDER_DEPS)
+target_link_libraries(builder PUBLIC layers ${builder_libraries})
 
 add_executable(cudalayer ${cli_sources})
-target_link_libraries(cudalayer PRIVATE builder CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(cudalayer PRIVATE builder ${cli_libraries} ${CMAKE_DL_LIBS})
 
 # With CMAKE_UNITY_BUILD, each module is one translation unit, which compiles and lints several times as fast.
 set_target_properties(layers builder cudalayer PROPERTIES UNITY_BUILD_MODE GROUP)

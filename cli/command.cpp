@@ -14,10 +14,10 @@ std::uint64_t Arguments::number(const std::string& name, std::uint64_t usual, st
 }
 
 std::vector<Command> all_commands() {
-    return {build_command(),   plan_command(),  lock_command(),        list_command(),
-            install_command(), path_command(),  env_command(),         verify_command(),
-            inspect_command(), diff_command(),  sbom_command(),        doctor_command(),
-            resolve_command(), cache_command(), completions_command(), manual_command()};
+    return {build_command(),       plan_command(),  lock_command(),   list_command(),    install_command(),
+            uninstall_command(),   path_command(),  env_command(),    verify_command(),  inspect_command(),
+            diff_command(),        sbom_command(),  doctor_command(), resolve_command(), cache_command(),
+            completions_command(), manual_command()};
 }
 
 Option platform_option(std::string help) {

@@ -55,6 +55,7 @@ Command plan_command();
 Command lock_command();
 Command list_command();
 Command install_command();
+Command uninstall_command();
 Command path_command();
 Command env_command();
 Command resolve_command();

@@ -30,7 +30,7 @@ std::string as_text(const Diagnosis& found) {
          found.driver_path.empty() ? "none" : std::string(trim(found.driver_version + " at " + found.driver_path))}};
     if (found.driver_cuda) rows.push_back({"supports", "CUDA " + found.driver_cuda->str()});
     rows.push_back({"GPUs", std::to_string(found.gpus)});
-    if (!found.in_container) {
+    if (!found.in_container && !on_windows) {
         rows.push_back({"containers", found.container_support.empty()
                                           ? "no NVIDIA Container Toolkit and no CDI spec: they get no GPU"
                                           : join(found.container_support)});

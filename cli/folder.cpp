@@ -1,11 +1,12 @@
-// The commands for a folder: install, path and env.
+// The commands for a folder: install, uninstall, path and env.
 
-#include "stages/install/folder.hpp"
+#include "cli/folder.hpp"
 
 #include "cli/output.hpp"
 #include "cli/planning.hpp"
 #include "layers/base/json.hpp"
 #include "stages/install/environment.hpp"
+#include "stages/install/folder.hpp"
 
 namespace cudalayer {
 namespace {
@@ -34,7 +35,7 @@ void check_libraries_exist(const Contents::Component& component, const fs::path&
 
 // The one platform of a lock that a folder is to hold, without the base.
 ImagePlan folder_plan(ImagePlan image, const Arguments& arguments, const Contents* installed) {
-    auto wanted = installed != nullptr ? installed->platform : Platform::host();
+    auto wanted = installed != nullptr ? installed->platform : native_platform();
     if (arguments.has("platform")) wanted = Platform::parse(arguments.text("platform")).plain();
     Strings offered;
     for (auto plan : image.platforms) {
@@ -61,25 +62,43 @@ Request for_venv(Request request, const std::optional<Venv>& venv) {
     return request;
 }
 
-int install_folder(const Invocation& run) {
-    auto& bench = run.bench;
+Job folder_job(const Invocation& run) {
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Selection);
     if (jobs.size() > 1)
         throw Error("there are {} images, and a folder holds one", jobs.size()).hint("choose one with --image").usage();
-    use_origins(bench, jobs[0].spec.origins);
+    use_origins(run.bench, jobs[0].spec.origins);
+    return jobs[0];
+}
+
+std::optional<Venv> named_venv(const Arguments& arguments) {
+    return arguments.has("venv") ? std::optional(Venv(typed_path(arguments.text("venv")))) : std::nullopt;
+}
+
+ImagePlan resolve_job(const Invocation& run, const Job& job, const std::optional<Venv>& venv, const Contents* kept) {
+    const auto& inputs = run.bench.for_resolving;
+    return job.locked ? folder_plan(reopen(inputs, job.locked->plan(), Purpose::Install), run.arguments, kept)
+                      : resolve_folder(inputs, for_venv(job.spec.request, venv), kept);
+}
+
+// The folder as the user typed it, ready to be typed again.
+std::string typed_prefix(const Arguments& arguments) {
+    const auto typed = arguments.has("prefix") ? arguments.text("prefix") : prefix_of(arguments).string();
+    if (on_windows) return contains(typed, ' ') ? '"' + typed + '"' : typed;
+    return shell_word(typed);
+}
+
+int install_folder(const Invocation& run) {
+    auto& bench = run.bench;
+    const auto job = folder_job(run);
     const auto prefix = prefix_of(run.arguments);
-    std::optional<Venv> venv;
-    if (run.arguments.has("venv")) venv.emplace(typed_path(run.arguments.text("venv")));
+    const auto venv = named_venv(run.arguments);
 
     Folder folder(prefix, run.arguments.has("exact"));
-    const auto plan = jobs[0].locked
-                          ? folder_plan(reopen(bench.for_resolving, jobs[0].locked->plan(), Purpose::Install),
-                                        run.arguments, folder.kept())
-                          : resolve_folder(bench.for_resolving, for_venv(jobs[0].spec.request, venv), folder.kept());
+    const auto plan = resolve_job(run, job, venv, folder.kept());
     const auto unchanged = folder.install(plan, {bench.index, bench.book, bench.settings.jobs, bench.reporter, venv});
 
     const auto& locked = plan.platforms[0];
-    std::vector<Strings> rows;
+    std::vector<Strings> rows = {{"COMPONENT", "STATE", "WHY"}};
     Json versions;
     for (const auto& layer : locked.layers) {
         rows.push_back({layer.label(), unchanged.contains(layer.component) ? "unchanged" : "installed", layer.reason});
@@ -87,10 +106,19 @@ int install_folder(const Invocation& run) {
     }
     if (!run.is_quiet())
         print_message(columns(rows, "", "  ") +
-                      "`cudalayer env --prefix DIR` prints the variables that make programs find it\n");
+                      fmt::format("`cudalayer env --prefix {}` prints the variables that make programs find it\n",
+                                  printable(typed_prefix(run.arguments))));
     print(run.wants_json()
               ? pretty({{"prefix", prefix.string()}, {"cuda", locked.cuda.str()}, {"components", versions}})
               : prefix.string() + "\n");
+    return 0;
+}
+
+int uninstall(const Invocation& run) {
+    const auto prefix = prefix_of(run.arguments);
+    const auto removed = Folder(prefix, true).uninstall(run.bench.reporter);
+    print(run.wants_json() ? pretty({{"prefix", prefix.string()}, {"files", removed}})
+                           : fmt::format("removed {} files from {}\n", removed, printable(prefix.string())));
     return 0;
 }
 
@@ -101,7 +129,8 @@ int path(const Invocation& run) {
         const auto& name = run.bench.catalogue.component(lower(trim(run.arguments.text("COMPONENT")))).name;
         if (contents.find(name) == nullptr) {
             throw Error("{} is not in {}", name, prefix.string())
-                .hint("`cudalayer install {} --components {} --prefix DIR` adds it", contents.cuda.series(), name);
+                .hint("`cudalayer install {} --components {} --prefix {}` adds it", contents.cuda.series(), name,
+                      typed_prefix(run.arguments));
         }
         check_libraries_exist(*contents.find(name), folder_of(contents, prefix, "lib"));
     }
@@ -115,11 +144,49 @@ int env(const Invocation& run) {
     const auto contents = installed_contents(run.arguments);
     const auto* usual = run.wants_json() ? "json" : contents.platform.is_windows() ? "powershell" : "sh";
     print(environment_script(contents, prefix,
-                             run.arguments.has("shell") ? lower(trim(run.arguments.text("shell"))) : usual));
+                             run.arguments.has("shell") ? lower(trim(run.arguments.text("shell"))) : usual, run.bench.reporter));
     return 0;
 }
 
 }  // namespace
+
+int plan_folder(const Invocation& run) {
+    const auto install_options = install_command().options;
+    for (const auto& option : plan_command().options) {
+        const auto is_it = [&](const Option& other) { return other.name == option.name; };
+        if (run.arguments.has(option.name) && std::none_of(install_options.begin(), install_options.end(), is_it))
+            throw Error("--{} is for an image, and --prefix plans a folder", option.name).usage();
+    }
+    const auto prefix = prefix_of(run.arguments);
+    std::optional<Contents> kept;
+    if (!run.arguments.has("exact") && fs::exists(prefix / Contents::file)) kept = read_contents(prefix);
+    const auto plan =
+        resolve_job(run, folder_job(run), named_venv(run.arguments), kept ? &*kept : nullptr).platforms[0];
+    const auto in_place = components_in_place(prefix, plan);
+    const auto download = download_size(plan, in_place, run.bench.index);
+
+    std::vector<Strings> rows = {{"COMPONENT", "WHEEL", "STATE", "WHY"}};
+    Json components = Json::array();
+    for (const auto& layer : plan.layers) {
+        const auto& wheel = layer.part().wheel;
+        const auto* state = in_place.contains(layer.component) ? "installed"
+                            : run.bench.index.is_here(wheel)   ? "at hand"
+                                                               : "to download";
+        rows.push_back({layer.label(), wheel.size > 0 ? human_size(wheel.size) : "unknown", state, layer.reason});
+        components.push_back(
+            {{"name", layer.component}, {"version", layer.version()}, {"why", layer.reason}, {"state", state}});
+    }
+    const Json result = {{"prefix", prefix.string()},
+                         {"cuda", plan.cuda.str()},
+                         {"platform", plan.platform.str()},
+                         {"components", components},
+                         {"download", download}};
+    print(run.wants_json()
+              ? pretty(Json::array({result}))
+              : fmt::format("{}: CUDA {} for {}\n{}  {} to download\n", printable(prefix.string()), plan.cuda.str(),
+                            plan.platform.str(), columns(rows, "lr", "  "), human_size(download)));
+    return 0;
+}
 
 Command install_command() {
     auto options = setting_options(Setting::Scope::Selection);
@@ -133,6 +200,14 @@ Command install_command() {
             {"cudalayer install 12.8 --prefix ~/cuda --with r",
              "cudalayer install 12.8 --components runtime,cudnn --platform windows-x64 --prefix /mnt/c/cuda"},
             install_folder};
+}
+
+Command uninstall_command() {
+    return {"uninstall",
+            "Remove from a folder the files that install wrote",
+            {{.name = "prefix", .value = "DIR", .help = "The folder", .required = true}},
+            {"cudalayer uninstall --prefix ~/cuda"},
+            uninstall};
 }
 
 Command path_command() {
@@ -155,8 +230,8 @@ Command env_command() {
         {prefix_option(),
          {.name = "shell",
           .value = "KIND",
-          .help = "sh, fish, powershell, renviron or json",
-          .choices = {"sh", "fish", "powershell", "renviron", "json"}}},
+          .help = "sh, fish, powershell, cmd, renviron or json",
+          .choices = {"sh", "fish", "powershell", "cmd", "renviron", "json"}}},
         {"eval \"$(cudalayer env --prefix ~/cuda)\"", "cudalayer env --prefix ~/cuda --shell renviron >> ~/.Renviron"},
         env};
 }

@@ -36,7 +36,7 @@ int list(const Invocation& run) {
     const auto& toolkit = catalogue.toolkit(run.arguments.text("VERSION"));
     const auto typed = run.arguments.has("platform") ? run.arguments.sourced("platform") : variable("CUDA_PLATFORM");
     const auto platform = typed.value.empty()
-                              ? Platform::host()
+                              ? native_platform()
                               : with_context(typed.source, [&] { return Platform::parse(typed.value); });
     Json list = Json::array();
     std::vector<Strings> rows = {{"COMPONENT", "VERSION", "WHEEL", "GROUPS", "WHAT IT IS"}};

@@ -57,7 +57,7 @@ int run(const Strings& words, Terminal& terminal) try {
     return report(error, terminal);
 } catch (const fs::filesystem_error& error) {
     const auto& path = error.path2().empty() ? error.path1() : error.path2();
-    return report(system_failure("use", path.string(), error.code().value()), terminal);
+    return report(system_failure("use", path.string(), error.code()), terminal);
 } catch (const std::bad_alloc&) {
     return report(Error("out of memory").as(Error::Kind::Exhausted), terminal);
 } catch (const std::exception& error) {

@@ -16,6 +16,11 @@ constexpr auto overview = R"(Examples:
 
 `cudalayer COMMAND --help` describes a command. Each common option can also be set as CUDALAYER_<NAME>.)";
 
+std::string version_text() {
+    const auto bundled = named_list("bundled libraries", split(build_info::bundled_libraries, ","));
+    return std::string(trim(fmt::format("cudalayer {}\n{}", build_info::version, bundled)));
+}
+
 void declare(CLI::App& app, const Options& options, const std::string& group, Arguments& arguments) {
     for (const auto& option : options) {
         const auto names = option.is_positional()
@@ -95,7 +100,7 @@ std::optional<std::pair<Command, Arguments>> parse_command_line(Strings words) {
     CLI::App app("Assembles OCI images straight from NVIDIA's CUDA wheels: no daemon, no root.", "cudalayer");
     app.get_formatter()->column_width(30);
     app.allow_extras()->require_subcommand(0, 1);
-    app.set_version_flag("--version", fmt::format("cudalayer {}", build_info::version));
+    app.set_version_flag("--version", version_text());
     declare(app, common_options(), "Common options", arguments);
     for (const auto& command : commands) {
         auto* sub = app.add_subcommand(command.name, command.summary)->group("Commands");

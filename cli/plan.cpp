@@ -1,3 +1,4 @@
+#include "cli/folder.hpp"
 #include "cli/layer_table.hpp"
 #include "cli/output.hpp"
 #include "cli/planning.hpp"
@@ -71,6 +72,8 @@ std::string headline(const ImagePlan& image, const Strings& names, const Strings
 }
 
 int plan(const Invocation& run) {
+    if (run.arguments.has("prefix")) return plan_folder(run);
+    if (run.arguments.has("exact")) throw Error("--exact is for a folder, which --prefix names").usage();
     Json results = Json::array();
     for (const auto& job : jobs_of(run.arguments, Setting::Scope::Places)) {
         const auto image = recall(plan_with_files(run, job, Purpose::Plan), run.bench.book);
@@ -102,10 +105,14 @@ int plan(const Invocation& run) {
 }  // namespace
 
 Command plan_command() {
+    auto options = build_options();
+    options.push_back({"prefix", "DIR", "Show what install would do in this folder"});
+    options.push_back({"exact", "", "With --prefix: as install --exact"});
     return {"plan",
-            "Show what build would put in an image, why, and what it would transfer",
-            build_options(),
-            {"cudalayer plan 12.8 --components runtime,cudnn", "cudalayer plan . --push"},
+            "Show what build or install would put in, why, and what it would transfer",
+            options,
+            {"cudalayer plan 12.8 --components runtime,cudnn", "cudalayer plan . --push",
+             "cudalayer plan 12.8 --prefix ~/cuda"},
             plan};
 }
 

@@ -30,7 +30,7 @@ for header in sys.stdin.buffer:
 // Its tag, version and path; empty where it does not run.
 Strings describe(const std::string& program) {
     try {
-        return split(Process({program, "-I", "-c", describe_script}).finish().output, "\n");
+        return split(Process({program, "-I", "-Xutf8", "-c", describe_script}).finish().output, "\n");
     } catch (const Error& error) {
         if (error.ends_everything()) throw;
         return {};
@@ -40,7 +40,7 @@ Strings describe(const std::string& program) {
 }  // namespace
 
 PythonCompiler::PythonCompiler(const std::string& series) : tag_("cpython-" + replace_all(series, ".", "")) {
-    for (const auto& name : Strings{"python" + series, "python3"}) {
+    for (const auto& name : Strings{"python" + series, "python3", "python"}) {
         const auto lines = describe(name);
         if (lines.size() != 3 || lines[0] != tag_) continue;
         version_ = lines[1];
@@ -55,7 +55,7 @@ PythonCompiler::PythonCompiler(const std::string& series) : tag_("cpython-" + re
 Tree PythonCompiler::compile(const Tree& sources) const {
     if (sources.empty()) return {};
     // The order of a set's constants follows the hash seed, and no other variable may have a say.
-    Process python({"env", "-i", "PYTHONHASHSEED=0", program_, "-B", "-S", "-c", compile_script});
+    Process python({program_, "-B", "-S", "-c", compile_script}, Strings{"PYTHONHASHSEED=0"});
     for (const auto& [path, node] : sources)
         python.write(fmt::format("{} {}\n{}", node.data.size(), path.absolute(), node.data));
     const auto result = python.finish();

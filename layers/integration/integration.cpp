@@ -21,7 +21,11 @@ const std::vector<Consumer>& consumers() {
          .last_change = "NVIDIA's wheels are now installed as links, in place of three variables",
          .needs_members = true,
          .integration = python_integration},
-        {.name = "r", .integration = r_integration},
+        {.name = "r",
+         .version = 2,
+         .last_change =
+             "the R package now has a help page, takes vectors, and is also in the library of the base's own R",
+         .integration = r_integration},
     };
     return all;
 }
@@ -43,6 +47,16 @@ std::vector<Variable> added_variables(const Contents& contents, const Site& site
     for (const auto* integration : integrations_of(contents)) {
         for (auto& variable : integration->variables(contents, site)) all.push_back(std::move(variable));
     }
+    return all;
+}
+
+std::vector<Variable> folder_variables(const Contents& contents, const std::string& root) {
+    const bool windows = contents.platform.is_windows();
+    std::vector<Variable> all = {
+        {"CUDA_HOME", root}, {"CUDA_PATH", root}, {"PATH", root + "/bin", windows ? ";" : ":"}};
+    // libnvrtc finds its builtins only through the loader's path.
+    if (!windows) all.push_back({"LD_LIBRARY_PATH", root + "/lib64", ":"});
+    for (auto& variable : added_variables(contents, {Site::Kind::Folder, root})) all.push_back(std::move(variable));
     return all;
 }
 

@@ -63,6 +63,9 @@ const Integration& opencl_integration();
 AddedFiles added_files(const Contents& contents, const std::vector<KnownPart>& parts, const Site& site);
 std::vector<Variable> added_variables(const Contents& contents, const Site& site);
 
+// All that makes programs find a folder at `root`. A list's new value goes before what the variable holds.
+std::vector<Variable> folder_variables(const Contents& contents, const std::string& root);
+
 // What `--with` takes. An image always gets today's integration, so a lock names the version that it was made with.
 struct Consumer {
     std::string name;

@@ -7,7 +7,7 @@ namespace cudalayer {
 // A shared library that the system's loader opened. It is never unloaded, since it may have started threads.
 class DynamicLibrary {
 public:
-    // Throws with the loader's own words.
+    // Throws with the loader's own words. Windows looks only in its own folder, where drivers put theirs.
     explicit DynamicLibrary(const std::string& name);
 
     // The file that the loader picked, with links followed; empty where it does not say.

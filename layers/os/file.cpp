@@ -1,13 +1,6 @@
 #include "layers/os/file.hpp"
 
-#include <fcntl.h>
-#include <iconv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "layers/base/json.hpp"
-#include "layers/base/task.hpp"
 #include "layers/base/text.hpp"
 #include "layers/os/failure.hpp"
 #include "layers/os/system.hpp"
@@ -15,89 +8,28 @@
 namespace cudalayer {
 namespace {
 
-[[noreturn]] void fail(std::string_view action, const fs::path& path) {
-    const int code = errno;
-    throw system_failure(action, path.string(), code);
+// `bytes` starts with a byte-order mark.
+std::string from_utf16(std::string_view bytes, const fs::path& file) try {
+    if (bytes.size() % 2 != 0) throw std::range_error("half a character");
+    std::u16string units;
+    for (std::size_t at = 2; at < bytes.size(); at += 2) {
+        const auto unit = read_le(bytes, at, 2);
+        units += static_cast<char16_t>(bytes[0] == '\xff' ? unit : unit << 8U | unit >> 8U);
+    }
+    return fs::path(units).string();
+} catch (const std::runtime_error&) {
+    throw Error("{}: not valid UTF-8 or UTF-16", file.string()).hint("save the file as UTF-8").usage();
 }
 
-// Where the bytes stop being UTF-16, the text ends in a byte that is not UTF-8.
-std::string from_utf16(std::string bytes) {
-    const Handle<void, iconv_close> converter(iconv_open("UTF-8", "UTF-16"));
-    std::string text(bytes.size() * 2, '\0');
-    char* in = bytes.data();
-    char* out = text.data();
-    std::size_t in_left = bytes.size();
-    std::size_t out_left = text.size();
-    iconv(converter.get(), &in, &in_left, &out, &out_left);
-    text.resize(text.size() - out_left);
-    return in_left == 0 ? text : text + '\xff';
-}
+bool starts_with_drive(std::string_view typed) { return matches(typed, R"([A-Za-z]:[\\/]*)"); }
 
 }  // namespace
 
-void File::open(const fs::path& path, Mode mode) {
-    if (descriptor_ >= 0) ::close(descriptor_);
-    path_ = path;
-    const int flags = mode == Mode::Read ? O_RDONLY : O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW;
-    descriptor_ = mode == Mode::Memory ? ::memfd_create(path_.c_str(), MFD_CLOEXEC)
-                                       : ::open(path_.c_str(), flags | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) fail(mode == Mode::Read ? "open" : "create", path_);
-}
-
-File::~File() {
-    if (descriptor_ >= 0) ::close(descriptor_);
-}
-
-void File::write(std::string_view bytes) {
-    while (!bytes.empty()) {
-        const auto written = ::write(descriptor_, bytes.data(), bytes.size());
-        if (written < 0) fail("write", path_);
-        bytes.remove_prefix(written);
-    }
-}
-
-std::uint64_t File::size() {
-    struct stat status {};
-    if (::fstat(descriptor_, &status) != 0) fail("read", path_);
-    return status.st_size;
-}
-
-void File::read_into(std::uint64_t offset, std::span<char> out) {
-    while (!out.empty()) {
-        const auto count = ::pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
-        if (count < 0) fail("read", path_);
-        if (count == 0) throw Error("the file ends too early");
-        out = out.subspan(count);
-        offset += count;
-    }
-}
-
-void File::sync() {
-    if (::fdatasync(descriptor_) != 0) fail("write", path_);
-}
-
-bool is_executable(const fs::path& path) { return ::access(path.c_str(), X_OK) == 0; }
-
-bool is_writable_folder(const fs::path& path) { return ::access((path / ".").c_str(), W_OK | X_OK) == 0; }
-
-std::optional<std::string> change_stamp(const fs::path& path) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || status.st_ctim.tv_sec + 2 >= std::time(nullptr)) return std::nullopt;
-    return fmt::format("{} {} {} {}.{} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                       status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
-bool is_readable_file(const fs::path& path) {
-    std::error_code absent;
-    return fs::is_regular_file(path, absent) && ::access(path.c_str(), R_OK) == 0;
-}
-
 std::string read_file(const fs::path& path, std::uint64_t limit) {
-    const File file(path);
+    File file(path);
     std::string bytes;
     std::string buffer(16384, '\0');
-    while (const auto count = ::read(file.descriptor(), buffer.data(), buffer.size())) {
-        if (count < 0) fail("read", path);
+    while (const auto count = file.read_next(buffer)) {
         bytes.append(buffer, 0, count);
         if (bytes.size() > limit) throw Error("{} is over the limit of {}", path.string(), human_size(limit)).usage();
     }
@@ -107,7 +39,7 @@ std::string read_file(const fs::path& path, std::uint64_t limit) {
 std::string read_text(const fs::path& path, std::uint64_t limit) {
     auto text = read_file(path, limit);
     // PowerShell's `>` writes UTF-16 with a byte-order mark.
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(std::move(text));
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(text, path);
     std::size_t number = 1;
     for (std::string_view rest = text; !rest.empty(); ++number) {
         const auto line = rest.substr(0, rest.find('\n'));
@@ -124,13 +56,15 @@ BlobId hash_file(const fs::path& path) {
     return hash.finish();
 }
 
-bool remove_if_empty(const fs::path& folder) { return ::rmdir(folder.c_str()) == 0; }
+bool is_windows_path(std::string_view typed) {
+    return on_windows && (starts_with_drive(typed) || contains(typed, '\\'));
+}
 
 fs::path typed_path(const std::string& typed) {
-    if (matches_any(typed, {R"([A-Za-z]:[\\/]*)"})) {
+    if (!on_windows && starts_with_drive(typed))
         throw Error("{} is a Windows path", typed).hint("in WSL, drive C: is /mnt/c").usage();
-    }
-    return typed.starts_with("~/") ? environment("HOME") + typed.substr(1) : typed;
+    const bool is_at_home = typed.starts_with("~/") || (on_windows && typed.starts_with("~\\"));
+    return is_at_home ? home_folder().value + typed.substr(1) : typed;
 }
 
 fs::path full_path(const fs::path& path) {
@@ -144,7 +78,8 @@ fs::path link_target(const fs::path& path) {
     if (!target.has_filename()) target = target.parent_path();
     std::error_code absent;
     for (int links = 0; fs::is_symlink(target, absent); ++links) {
-        if (links == max_links) throw system_failure("follow", path.string(), ELOOP);
+        if (links == max_links)
+            throw system_failure("follow", path.string(), make_error_code(std::errc::too_many_symbolic_link_levels));
         target = target.parent_path() / fs::read_symlink(target);
         if (!target.has_filename()) target = target.parent_path();
     }

@@ -15,8 +15,8 @@ class File : public Sink, public Readable {
 public:
     enum class Mode {
         Read,
-        Create,  // empties a file that exists
-        Memory,  // a nameless file that never reaches a disk
+        Create,    // empties a file that exists
+        Nameless,  // a new file that goes when it is closed, even by a process that is killed
     };
     explicit File(const fs::path& path, Mode mode = Mode::Read) { open(path, mode); }
     ~File() override;
@@ -24,8 +24,11 @@ public:
     void write(std::string_view bytes) override;
     std::uint64_t size() override;
     void read_into(std::uint64_t offset, std::span<char> out) override;
+    // Reads on from where the last such call ended, as a pipe needs. Returns 0 at the end.
+    std::size_t read_next(std::span<char> out);
     void sync();
-    int descriptor() const { return descriptor_; }
+    // The system's number or handle for it.
+    std::intptr_t handle() const { return handle_; }
     const fs::path& path() const { return path_; }
 
 protected:
@@ -35,7 +38,7 @@ protected:
 
 private:
     fs::path path_;
-    int descriptor_ = -1;
+    std::intptr_t handle_ = -1;
 };
 
 bool is_readable_file(const fs::path& path);
@@ -50,13 +53,18 @@ std::string read_text(const fs::path& path, std::uint64_t limit);
 // that a further change might not show.
 std::optional<std::string> change_stamp(const fs::path& path);
 
+// Gives a file another name, in place of what had it.
+void rename_over(const fs::path& from, const fs::path& to);
+
 BlobId hash_file(const fs::path& path);
 // False where the folder holds something, or is no folder.
 bool remove_if_empty(const fs::path& folder);
 
 // With a leading "~/" expanded, which a shell leaves as it is in --option=~/x, and a spec has no shell for.
-// Refuses C:\x, which here would be one odd name in the current folder.
+// Linux refuses C:\x, which there would be one odd name in the current folder.
 fs::path typed_path(const std::string& typed);
+// True on Windows for text that starts with a drive or holds a backslash, and so can only be a path.
+bool is_windows_path(std::string_view typed);
 // `path` made absolute, with no trailing slash.
 fs::path full_path(const fs::path& path);
 // Where writing to `path` would land: at the end of its symbolic links, whether or not a file is there yet.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "layers/base/sink.hpp"
 #include "layers/base/text.hpp"
-#include "layers/os/file.hpp"
 
 namespace cudalayer {
 
@@ -15,17 +15,16 @@ public:
         bool took_all_input = true;
     };
 
-    explicit Process(Strings command);
+    // With `only_variables`, as NAME=VALUE, it inherits none.
+    explicit Process(Strings command, std::optional<Strings> only_variables = std::nullopt);
     ~Process() override;
     // Input that the program no longer reads is dropped, and its result says so.
     void write(std::string_view bytes) override;
     Result finish();
 
 private:
-    File output_;
-    File errors_;
-    int input_ = -1;
-    int id_ = 0;
+    struct Running;
+    std::unique_ptr<Running> running_;
     bool took_all_input_ = true;
 };
 

@@ -1,14 +1,10 @@
 #include "layers/os/staging.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <random>
 
 #include "layers/base/task.hpp"
 #include "layers/base/text.hpp"
+#include "layers/os/claim.hpp"
 #include "layers/os/failure.hpp"
 
 namespace cudalayer {
@@ -22,69 +18,55 @@ fs::path unfinished_name(const fs::path& folder) {
     return folder / fmt::format("{}{:08x}{:08x}", unfinished_prefix, random(), random());
 }
 
-// False once the file was removed or replaced, after which a lock on it keeps no one out.
-bool still_has_its_name(const File& file) {
-    struct stat opened {};
-    struct stat named {};
-    return ::fstat(file.descriptor(), &opened) == 0 && ::stat(file.path().c_str(), &named) == 0 &&
-           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
-}
-
-// False where remove_abandoned() in another process came between making the file and locking it. A file system
+// False where remove_abandoned() in another process came between making the file and claiming it. A file system
 // without locks needs none here, since nothing on it is ever taken for abandoned.
-bool mark_in_use(const File& file) {
-    const bool taken = ::flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    return !taken && still_has_its_name(file);
+bool mark_in_use(const fs::path& path, std::shared_ptr<void>& held) {
+    const auto claim = try_to_claim(path);
+    held = claim.held;
+    return !claim.is_busy();
 }
 
-// False where the path vanished just now.
-bool open_if_present(std::optional<File>& file, const fs::path& path) {
-    try {
-        file.emplace(path);
-        return true;
-    } catch (const Error&) {
-        if (fs::exists(path)) throw;
-        return false;
-    }
+void check_writable(const fs::path& folder) {
+    if (!is_writable_folder(folder)) throw system_failure("write in", folder);
 }
 
 }  // namespace
 
 FileLock::FileLock(const fs::path& path, const std::function<void()>& create) {
-    do {
+    while (true) {
         check_cancelled();
         create();
-        if (!open_if_present(file_, path)) continue;
-        while (::flock(file_->descriptor(), LOCK_EX | LOCK_NB) != 0) {
-            if (errno != EWOULDBLOCK) throw system_failure("lock", path.string());
-            sleep_for(std::chrono::milliseconds(20));
-        }
-    } while (!file_ || !still_has_its_name(*file_));
+        const auto claim = try_to_claim(path);
+        if (claim.failure) throw system_failure("lock", path.string(), claim.failure);
+        claim_ = claim.held;
+        if (claim_) return;
+        sleep_for(std::chrono::milliseconds(20));
+    }
 }
 
 AtomicFile::AtomicFile(const fs::path& folder) {
-    if (!is_writable_folder(folder)) throw system_failure("write in", folder.string());
+    check_writable(folder);
     do {
         open(unfinished_name(folder), Mode::Create);
-    } while (!mark_in_use(*this));
+    } while (!mark_in_use(path(), claim_));
 }
 
-AtomicFile::~AtomicFile() { ::unlink(path().c_str()); }
+AtomicFile::~AtomicFile() {
+    std::error_code committed;
+    fs::remove(path(), committed);
+}
 
 void AtomicFile::commit(const fs::path& name) {
-    if (::rename(path().c_str(), name.c_str()) != 0) throw system_failure("create", name.string());
+    rename_over(path(), name);
+    claim_.reset();
 }
 
 Replacement::Replacement(const fs::path& path) : target_(link_target(path)), file_(target_.parent_path()) {
     remove_abandoned(target_.parent_path());
-    struct stat earlier {};
-    if (::stat(target_.c_str(), &earlier) != 0) return;
-    if (!S_ISREG(earlier.st_mode)) throw Error("{} is not a regular file", path.string()).usage();
-    // Only root may give a file away. Where not even the group can stay, ours must not gain its rights.
-    const bool group_kept = ::fchown(file_.descriptor(), earlier.st_uid, earlier.st_gid) == 0 ||
-                            ::fchown(file_.descriptor(), -1, earlier.st_gid) == 0;
-    // Some file systems have no modes to keep.
-    ::fchmod(file_.descriptor(), earlier.st_mode & (group_kept ? 0777U : 0707U));
+    std::error_code absent;
+    if (!fs::exists(target_, absent)) return;
+    if (!fs::is_regular_file(target_)) throw Error("{} is not a regular file", path.string()).usage();
+    copy_rights(target_, file_);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
@@ -95,17 +77,17 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 std::shared_ptr<File> nameless_file(const fs::path& folder) {
-    auto file = std::make_shared<AtomicFile>(folder);
-    ::fchmod(file->descriptor(), 0600);
-    ::unlink(file->path().c_str());
-    return file;
+    check_writable(folder);
+    return std::make_shared<File>(unfinished_name(folder), File::Mode::Nameless);
 }
 
 StagingFolder::StagingFolder(const fs::path& parent) {
     do {
         path_ = unfinished_name(parent);
-        if (::mkdir(path_.c_str(), 0777) != 0) throw system_failure("write in", parent.string());
-    } while (!open_if_present(lock_, path_) || !mark_in_use(*lock_));
+        std::error_code refused;
+        fs::create_directory(path_, refused);
+        if (refused) throw system_failure("write in", parent.string(), refused);
+    } while (!mark_in_use(path_, claim_));
 }
 
 StagingFolder::~StagingFolder() {
@@ -122,11 +104,8 @@ bool is_unfinished(const fs::path& path) {
 void remove_abandoned(const fs::path& folder) {
     std::error_code gone;
     for (const auto& entry : fs::directory_iterator(folder, gone)) {
-        if (!is_unfinished(entry.path())) continue;
-        const int descriptor = ::open(entry.path().c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-        if (descriptor < 0) continue;
-        if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0) fs::remove_all(entry.path(), gone);
-        ::close(descriptor);
+        if (!is_unfinished(entry.path()) || entry.is_symlink(gone)) continue;
+        if (const auto claim = try_to_claim(entry.path()); claim.held) fs::remove_all(entry.path(), gone);
     }
 }
 

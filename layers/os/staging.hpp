@@ -15,7 +15,7 @@ public:
     FileLock(const fs::path& path, const std::function<void()>& create);
 
 private:
-    std::optional<File> file_;
+    std::shared_ptr<void> claim_;
 };
 
 // A file that appears under its name only on commit().
@@ -24,6 +24,9 @@ public:
     explicit AtomicFile(const fs::path& folder);
     ~AtomicFile() override;
     void commit(const fs::path& name);
+
+private:
+    std::shared_ptr<void> claim_;
 };
 
 // The next content of a user's file. A symbolic link stays one, and a file that exists keeps its mode and owner.
@@ -54,7 +57,7 @@ public:
 
 private:
     fs::path path_;
-    std::optional<File> lock_;
+    std::shared_ptr<void> claim_;
 };
 
 // True for the hidden name of an AtomicFile or a StagingFolder.

@@ -1,8 +1,5 @@
 #include "layers/pack/driver_stub.hpp"
 
-#include <elf.h>
-
-#include <bit>
 #include <set>
 
 #include "layers/base/error.hpp"
@@ -10,8 +7,6 @@
 
 namespace cudalayer {
 namespace {
-
-static_assert(std::endian::native == std::endian::little, "ELF structures are written as they lie in memory");
 
 bool is_function_name(const std::string& word) {
     return word.size() > 2 && word.starts_with("cu") && word[2] >= 'A' && word[2] <= 'Z' && is_word(word, "_");
@@ -34,68 +29,88 @@ std::set<std::string> function_names(std::string_view header) {
     return names;
 }
 
-template <class Struct>
-std::string bytes_of(const Struct& value) {
-    return {reinterpret_cast<const char*>(&value), sizeof value};
+// A structure of ELF for 64 bits: each field's value and its size in bytes.
+std::string fields(std::initializer_list<std::pair<std::uint64_t, std::size_t>> values) {
+    std::string bytes;
+    for (const auto& [value, size] : values) append_le(bytes, value, size);
+    return bytes;
 }
 
-Elf64_Word add_string(std::string& table, std::string_view text) {
+std::uint64_t add_string(std::string& table, std::string_view text) {
     const auto offset = table.size();
     table.append(text).push_back('\0');
     return offset;
 }
 
+enum StubSection { Null, Text, Symbols, Names, Dynamic, SectionNames, Count };
+constexpr std::size_t elf_header_size = 64, program_header_size = 56, section_header_size = 64;
+constexpr std::size_t elf_symbol_size = 24, dynamic_entry_size = 16;
+
+struct SectionHeader {
+    enum Type { ProgramBits = 1, StringTable = 3, DynamicTable = 6, DynamicSymbols = 11 };
+    enum Flags { Allocated = 2, Executable = 4 };
+    std::uint64_t type = 0, flags = 0, link = 0, first_global_symbol = 0, entry_size = 0;
+};
+
+std::string elf_header(const Platform& platform, std::uint64_t section_headers_offset) {
+    constexpr std::uint64_t shared_object = 3, current_version = 1;
+    const std::uint64_t machine = platform.arch == "arm64" ? 183 : 62;
+    std::string identity = "\177ELF\2\1\1";  // 64 bits, little-endian, version 1
+    identity.resize(16, '\0');
+    // It has no entry point, no program headers and no flags.
+    return identity +
+           fields({{shared_object, 2},
+                   {machine, 2},
+                   {current_version, 4},
+                   {0, 8},
+                   {0, 8},
+                   {section_headers_offset, 8},
+                   {0, 4}}) +
+           fields({{elf_header_size, 2},
+                   {program_header_size, 2},
+                   {0, 2},
+                   {section_header_size, 2},
+                   {Count, 2},
+                   {SectionNames, 2}});
+}
+
 }  // namespace
 
 std::string driver_stub(std::string_view cuda_h, const Platform& platform) {
-    enum Section : Elf64_Half { Null, Text, Symbols, Names, Dynamic, SectionNames, Count };
-    constexpr Elf64_Addr function_size = 4;
+    constexpr std::uint64_t function_size = 4, global_function = 0x12, soname_entry = 14;
 
     std::string names(1, '\0');
     std::string text;
-    auto symbols = bytes_of(Elf64_Sym{});
+    std::string symbols(elf_symbol_size, '\0');
     for (const auto& name : function_names(cuda_h)) {
-        symbols += bytes_of(Elf64_Sym{add_string(names, name), ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, Text,
-                                      sizeof(Elf64_Ehdr) + text.size(), function_size});
+        const auto address = elf_header_size + text.size();
+        symbols +=
+            fields({{add_string(names, name), 4}, {global_function, 2}, {Text, 2}, {address, 8}, {function_size, 8}});
         text.append(function_size, '\0');
     }
-    const auto dynamic = bytes_of(Elf64_Dyn{DT_SONAME, {add_string(names, "libcuda.so.1")}}) + bytes_of(Elf64_Dyn{});
+    const auto dynamic =
+        fields({{soname_entry, 8}, {add_string(names, "libcuda.so.1"), 8}}) + std::string(dynamic_entry_size, '\0');
 
     std::string body;
     std::string section_names(1, '\0');
-    auto headers = bytes_of(Elf64_Shdr{});
-    const auto add_section = [&](std::string_view name, const std::string& content, Elf64_Shdr header) {
-        header.sh_name = add_string(section_names, name);
-        header.sh_offset = sizeof(Elf64_Ehdr) + body.size();
-        header.sh_addr = header.sh_flags != 0 ? header.sh_offset : 0;
-        header.sh_size = content.size();
-        header.sh_addralign = 8;
-        headers += bytes_of(header);
-        body.append(content).append(-content.size() % 8, '\0');
+    std::string headers(section_header_size, '\0');
+    const auto add_section = [&](std::string_view name, const std::string& content, const SectionHeader& header) {
+        constexpr std::uint64_t alignment = 8;
+        const auto name_offset = add_string(section_names, name);
+        const auto offset = elf_header_size + body.size();
+        const auto address = header.flags != 0 ? offset : 0;
+        headers += fields(
+            {{name_offset, 4}, {header.type, 4}, {header.flags, 8}, {address, 8}, {offset, 8}, {content.size(), 8}});
+        headers += fields({{header.link, 4}, {header.first_global_symbol, 4}, {alignment, 8}, {header.entry_size, 8}});
+        body.append(content).append(-content.size() % alignment, '\0');
     };
-    add_section(".text", text, {.sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC | SHF_EXECINSTR});
-    add_section(".dynsym", symbols,
-                {.sh_type = SHT_DYNSYM,
-                 .sh_flags = SHF_ALLOC,
-                 .sh_link = Names,
-                 .sh_info = 1,
-                 .sh_entsize = sizeof(Elf64_Sym)});
-    add_section(".dynstr", names, {.sh_type = SHT_STRTAB, .sh_flags = SHF_ALLOC});
-    add_section(".dynamic", dynamic,
-                {.sh_type = SHT_DYNAMIC, .sh_flags = SHF_ALLOC, .sh_link = Names, .sh_entsize = sizeof(Elf64_Dyn)});
-    add_section(".shstrtab", section_names, {.sh_type = SHT_STRTAB});
-
-    const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                            .e_type = ET_DYN,
-                            .e_machine = static_cast<Elf64_Half>(platform.arch == "arm64" ? EM_AARCH64 : EM_X86_64),
-                            .e_version = EV_CURRENT,
-                            .e_shoff = sizeof(Elf64_Ehdr) + body.size(),
-                            .e_ehsize = sizeof(Elf64_Ehdr),
-                            .e_phentsize = sizeof(Elf64_Phdr),
-                            .e_shentsize = sizeof(Elf64_Shdr),
-                            .e_shnum = Count,
-                            .e_shstrndx = SectionNames};
-    return bytes_of(header) + body + headers;
+    using Header = SectionHeader;
+    add_section(".text", text, {Header::ProgramBits, Header::Allocated | Header::Executable});
+    add_section(".dynsym", symbols, {Header::DynamicSymbols, Header::Allocated, Names, 1, elf_symbol_size});
+    add_section(".dynstr", names, {Header::StringTable, Header::Allocated});
+    add_section(".dynamic", dynamic, {Header::DynamicTable, Header::Allocated, Names, 0, dynamic_entry_size});
+    add_section(".shstrtab", section_names, {Header::StringTable});
+    return elf_header(platform, elf_header_size + body.size()) + body + headers;
 }
 
 }  // namespace cudalayer

@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include <optional>
 
 #include "layers/base/error.hpp"
@@ -35,7 +33,7 @@ public:
         }
         end_stored_block();
         const auto seam = with_context("member '" + member.name + "'", [&] { return splice(zip, member, known); });
-        crc_ = crc32_combine(crc_, member.crc, static_cast<z_off_t>(member.size));
+        crc_ = crc_of_both(crc_, member.crc, member.size);
         size_ += member.size;
         return seam;
     }

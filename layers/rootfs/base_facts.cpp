@@ -10,7 +10,8 @@ ImagePath BaseFacts::real_folder(const ImagePath& folder) const {
     return folder.is_root() || linked_folders.empty() ? folder : real_path(folder);
 }
 
-void BaseFacts::take_python_from(const BaseFacts& later) {
+void BaseFacts::take_consumers_from(const BaseFacts& later) {
+    r_libraries = later.r_libraries;
     python_paths = later.python_paths;
     paths.insert(later.paths.begin(), later.paths.end());
     linked_folders.insert(later.linked_folders.begin(), later.linked_folders.end());
@@ -111,6 +112,7 @@ void to_json(Json& json, const BaseFacts& facts) {
     if (const auto& python = facts.python_paths)
         json["python_paths"] = {
             {"program", python->program}, {"site_packages", python->site_packages}, {"pip", python->pip}};
+    add_if_any("r_libraries", facts.r_libraries);
     add_if_any("places", facts.places);
     add_if_any("driver_files", facts.driver_files);
     add_if_any("other_driver_folders", facts.other_driver_folders);
@@ -126,6 +128,7 @@ void from_json(const Json& json, BaseFacts& facts) {
              .driver_files = optional_field<std::set<ImagePath>>(json, "driver_files"),
              .other_driver_folders = optional_field<std::set<ImagePath>>(json, "other_driver_folders"),
              .cuda_folders = optional_field<std::set<ImagePath>>(json, "cuda_folders"),
+             .r_libraries = optional_field<std::set<ImagePath>>(json, "r_libraries"),
              .places = optional_field<std::set<ImagePath>>(json, "places"),
              .scan_version = json.at("scan_version")};
     if (const auto python = optional_field<Json>(json, "python_paths"); !python.is_null())

@@ -38,14 +38,15 @@ struct BaseFacts {
     std::set<ImagePath> other_driver_folders;  // where it has libcuda off that path
     std::set<ImagePath> cuda_folders;          // where it has CUDA libraries of its own
     std::optional<PythonPaths> python_paths;
-    std::set<ImagePath> places;  // that the scan was told to look at
-    int scan_version = 0;        // of the scan that found all this
+    std::set<ImagePath> r_libraries;  // of each R that it has, the folder with R's own packages
+    std::set<ImagePath> places;       // that the scan was told to look at
+    int scan_version = 0;             // of the scan that found all this
 
     // Where a folder, or a file in one, really lies.
     ImagePath real_folder(const ImagePath& folder) const;
     ImagePath real_path(const ImagePath& path) const { return real_folder(path.parent()) / path.name(); }
-    // Adds what a later scan of the same base found for Python's sake, and leaves all else as it is.
-    void take_python_from(const BaseFacts& later);
+    // Adds what a later scan of the same base found for the sake of Python and R, and leaves all else as it is.
+    void take_consumers_from(const BaseFacts& later);
 
     // Puts `libraries` right on these names.
     void mend_libraries(const Strings& names, const Platform& platform);

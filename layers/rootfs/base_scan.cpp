@@ -97,6 +97,16 @@ void find_python(const Filesystem& files, const std::string& search_path, BaseFa
     }
 }
 
+// An R is known by its package `base`. A conda's cache of packages may hold another, which nothing runs.
+void find_r(const Filesystem& files, BaseFacts& facts) {
+    for (const auto& entry : files.entries()) {
+        const auto& path = entry.first;
+        if (!path.str().ends_with("/R/library/base/DESCRIPTION") || contains(path.str(), "/pkgs/")) continue;
+        facts.r_libraries.insert(path.parent().parent());
+        note_folder(files, path.parent().parent(), facts);
+    }
+}
+
 // A place may hold a venv already.
 void note_place(const Filesystem& files, const ImagePath& place, BaseFacts& facts) {
     note_folder(files, place / ("lib/python" + facts.python) / "site-packages/nvidia", facts);
@@ -157,6 +167,7 @@ BaseFacts scan_base(const Filesystem& files, const ScanOptions& options) {
         note_path(files, facts.real_path(entry), facts);
     }
     find_python(files, options.search_path, facts);
+    find_r(files, facts);
     for (const auto& place : options.places) note_place(files, place, facts);
     note_special_folders(files, facts);
     find_nvidia_files(files, loader, options, facts);

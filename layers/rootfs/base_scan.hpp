@@ -7,8 +7,8 @@ namespace cudalayer {
 
 // Changes whenever a scan would find other facts, so that kept ones are not used for a new image.
 constexpr int scan_version = 3;
-// The first that found Python's paths.
-constexpr int python_scan_version = 3;
+// The first that found Python's and R's paths.
+constexpr int consumers_scan_version = 3;
 
 struct ScanOptions {
     Platform platform;

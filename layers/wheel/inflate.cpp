@@ -1,16 +1,31 @@
 #include "layers/wheel/inflate.hpp"
 
-#include <isa-l/crc.h>
 #define ZLIB_CONST
 #include <zlib.h>
+#ifndef ZLIBNG_VERSION
+#include <isa-l/crc.h>
+#endif
 
 #include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
 
 namespace cudalayer {
 
+// zlib's own CRC is several times slower than that of zlib-ng, which the released files link, or of ISA-L.
 std::uint32_t crc_of(std::uint32_t crc_so_far, std::string_view bytes) {
-    return crc32_gzip_refl(crc_so_far, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
+#ifdef ZLIBNG_VERSION
+    return bytes.empty() ? crc_so_far : crc32_z(crc_so_far, data, bytes.size());
+#else
+    return crc32_gzip_refl(crc_so_far, data, bytes.size());
+#endif
+}
+
+// zlib takes the length as a long, which has 32 bits on Windows. Bytes whose CRC is 0 only shift the first one's.
+std::uint32_t crc_of_both(std::uint32_t first, std::uint32_t second, std::uint64_t second_size) {
+    constexpr z_off_t step = 1 << 30;
+    for (; second_size > step; second_size -= step) first = crc32_combine(first, 0, step);
+    return crc32_combine(first, second, static_cast<z_off_t>(second_size));
 }
 
 // ISA-L inflates faster, but shows no block boundaries and accepts Huffman codes that every engine rejects.
@@ -37,6 +52,7 @@ void MemberDecoder::write(std::string_view packed) {
     auto& stream = *stream_;
     stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
     stream.avail_in = packed.size();
+    packed_size_ += packed.size();
     while (seam_.end == Seam::unknown) {
         check_cancelled();
         stream.next_out = reinterpret_cast<Bytef*>(buffer_.data());
@@ -50,7 +66,8 @@ void MemberDecoder::write(std::string_view packed) {
         const auto state = static_cast<unsigned>(stream.data_type);
         if ((state & between_blocks) != 0) {
             // The end is taken here, because by Z_STREAM_END it has been rounded up to a byte.
-            ((state & after_last_block) != 0 ? seam_.end : seam_.last_block) = stream.total_in * 8 - (state & 63U);
+            ((state & after_last_block) != 0 ? seam_.end : seam_.last_block) =
+                (packed_size_ - stream.avail_in) * 8 - (state & 63U);
         }
         if (stream.avail_in == 0 && stream.avail_out > 0) return;
     }

@@ -11,6 +11,9 @@ namespace cudalayer {
 
 std::uint32_t crc_of(std::uint32_t crc_so_far, std::string_view bytes);
 
+// The CRC of two pieces, one after the other.
+std::uint32_t crc_of_both(std::uint32_t first, std::uint32_t second, std::uint64_t second_size);
+
 // Where a deflate stream's last block starts and ends, in bits from the stream's start.
 struct Seam {
     static constexpr std::uint64_t unknown = UINT64_MAX;
@@ -37,6 +40,7 @@ private:
     std::unique_ptr<z_stream_s> stream_;
     std::string buffer_;
     Seam seam_;
+    std::uint64_t packed_size_ = 0;  // so far; zlib's own count wraps on Windows
     std::uint64_t size_ = 0;
     std::uint32_t crc_ = 0;
 };

@@ -37,14 +37,15 @@ std::uint64_t big_endian(std::string_view bytes, std::size_t offset, std::size_t
     return value;
 }
 
-// The names in an index of version 2, 3 or 4, as gitformat-index(5) describes it.
-std::set<std::string> names_in_index(std::string_view index, std::size_t hash_size) {
+// The names in an index of version 2, 3 or 4, as gitformat-index(5) describes it, each with its execute bit.
+std::map<std::string, bool> names_in_index(std::string_view index, std::size_t hash_size) {
+    constexpr std::size_t mode_offset = 24;
     constexpr std::size_t status_size = 40;
     constexpr std::uint64_t has_more_flags = 0x4000;
     const auto version = big_endian(index, 4, 4);
     if (!index.starts_with("DIRC") || version < 2 || version > 4) throw Error("it is not an index that is known");
 
-    std::set<std::string> names;
+    std::map<std::string, bool> names;
     std::string name;
     std::size_t at = 12;
     for (auto count = big_endian(index, 8, 4); count > 0; --count) {
@@ -59,7 +60,7 @@ std::set<std::string> names_in_index(std::string_view index, std::size_t hash_si
         const auto end = index.find('\0', at);
         if (end == std::string_view::npos || dropped > name.size()) throw Error("it is damaged");
         name.replace(name.size() - dropped, dropped, index.substr(at, end - at));
-        names.insert(name);
+        names[name] = (big_endian(index, start + mode_offset, 4) & 0100U) != 0;
         at = version == 4 ? end + 1 : start + (end - start + 8) / 8 * 8;
     }
     return names;
@@ -76,7 +77,7 @@ GitIgnores::GitIgnores(const fs::path& project) : project_(fs::canonical(project
 void GitIgnores::read_repository(const fs::path& top) {
     const auto git = git_folder(top);
     const auto common = git / trim(text_if_there(git / "commondir"));
-    const fs::path home = environment("HOME");
+    const fs::path home = home_folder().value;
     const fs::path settings =
         environment("XDG_CONFIG_HOME").empty() ? home / ".config" : fs::path(environment("XDG_CONFIG_HOME"));
     const auto named = config_value({settings / "git/config", home / ".gitconfig", common / "config"}, "excludesfile");
@@ -109,7 +110,12 @@ void GitIgnores::enter(const ImagePath& folder) { add_rules(project_ / folder.st
 bool GitIgnores::is_tracked(const ImagePath& path) const {
     const auto name = (prefix_ / path).str();
     const auto below = tracked_.lower_bound(name + "/");
-    return tracked_.contains(name) || (below != tracked_.end() && below->starts_with(name + "/"));
+    return tracked_.contains(name) || (below != tracked_.end() && below->first.starts_with(name + "/"));
+}
+
+std::optional<bool> GitIgnores::is_executable(const ImagePath& path) const {
+    const auto found = tracked_.find((prefix_ / path).str());
+    return found != tracked_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace cudalayer

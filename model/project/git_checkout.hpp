@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "layers/os/file.hpp"
 #include "model/project/ignore_rules.hpp"
@@ -18,6 +18,9 @@ public:
     // True for a file in git's index, and for a folder that holds one. No pattern applies to those.
     bool is_tracked(const ImagePath& path) const;
 
+    // Whether git's index marks a file as executable; nothing for one that is not in it.
+    std::optional<bool> is_executable(const ImagePath& path) const;
+
 private:
     void add_rules(const fs::path& file, const ImagePath& folder);
     void read_repository(const fs::path& top);
@@ -25,7 +28,7 @@ private:
     fs::path project_;
     ImagePath prefix_;  // the project's folder within the repository
     IgnoreRules rules_;
-    std::set<std::string> tracked_;
+    std::map<std::string, bool> tracked_;  // each with its execute bit
 };
 
 }  // namespace cudalayer

@@ -4,6 +4,7 @@
 #include "layers/base/task.hpp"
 #include "layers/oci/layout.hpp"
 #include "layers/os/staging.hpp"
+#include "layers/os/system.hpp"
 #include "layers/pack/wheel_facts.hpp"
 #include "model/project/git_checkout.hpp"
 
@@ -45,6 +46,11 @@ bool is_output_or_wheel(const fs::path& path, bool is_folder) {
     return extension == ".whl";
 }
 
+// Windows also has junctions, which look like plain folders.
+bool is_link(const fs::directory_entry& entry) {
+    return entry.is_symlink() || (on_windows && entry.is_directory() && fs::canonical(entry.path()) != entry.path());
+}
+
 class Walker {
 public:
     // Says whether a file, or a folder with all that it holds, is wanted.
@@ -71,15 +77,16 @@ private:
             check_cancelled();
             const auto name = entry.path().filename().string();
             const auto path = folder / name;
-            const bool is_folder = !entry.is_symlink() && entry.is_directory();
-            if (!is_folder && !entry.is_symlink() && !entry.is_regular_file()) continue;
+            const bool is_a_link = is_link(entry);
+            const bool is_folder = !is_a_link && entry.is_directory();
+            if (!is_folder && !is_a_link && !entry.is_regular_file()) continue;
             if (is_private(name) || is_unfinished(entry.path()) || entry.path() == cache_ ||
                 !filter_(path, entry, is_folder))
                 continue;
 
             if (is_folder) {
                 walk(path);
-            } else if (entry.is_symlink()) {
+            } else if (is_a_link) {
                 add_link(path, entry.path());
             } else {
                 add(path, host_file(entry.path()));
@@ -90,8 +97,8 @@ private:
     // The target is written anew, since it may name this machine's folders on its way.
     void add_link(const ImagePath& path, const fs::path& link) {
         std::error_code circular;
-        const auto target =
-            fs::weakly_canonical(link.parent_path() / fs::read_symlink(link), circular).lexically_relative(root_);
+        const auto first_step = fs::is_symlink(link) ? link.parent_path() / fs::read_symlink(link) : link;
+        const auto target = fs::weakly_canonical(first_step, circular).lexically_relative(root_);
         if (circular || target.empty() || *target.begin() == "..") return outside_.push_back(path.str());
         const auto relative = ImagePath(target.generic_string()).seen_from(path.parent());
         add(path, {Node::link(relative.empty() ? "." : relative)});
@@ -120,7 +127,9 @@ private:
 }  // namespace
 
 HostFile host_file(const fs::path& file) {
-    const bool is_executable = (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
+    // Windows has no execute bit, so there a file has one if Linux could run it.
+    const bool is_executable = on_windows ? matches_any(start_of(file, 4), {"#!*", "\177ELF"})
+                                          : (fs::status(file).permissions() & fs::perms::owner_exec) != fs::perms::none;
     return {Node::file("", is_executable ? 0755 : 0644), file, fs::file_size(file)};
 }
 
@@ -141,12 +150,19 @@ HostTree project_files(const fs::path& folder, const fs::path& cache, Reporter& 
         if (git_ignores && !git.is_tracked(path)) return false;
         if (docker.ignores(path, is_folder) && !(is_folder && docker.may_let_in_below(path))) return false;
         if (is_folder && is_cache_or_venv(entry.path())) return false;
-        if (!entry.is_symlink() && is_output_or_wheel(entry.path(), is_folder)) return false;
+        if (!is_link(entry) && is_output_or_wheel(entry.path(), is_folder)) return false;
         if (is_folder && git_ignores) ignored_folders.insert(path);
         if (is_folder) git.enter(path);
         return true;
     };
-    return Walker(folder, cache, project_limits, is_wanted).run(reporter);
+    auto files = Walker(folder, cache, project_limits, is_wanted).run(reporter);
+    // Git knows the bit that a file has in a checkout on Linux.
+    for (auto& [path, file] : files) {
+        const auto is_executable = git.is_executable(path);
+        if (on_windows && is_executable && file.node.kind == Node::Kind::File)
+            file.node.mode = *is_executable ? 0755 : 0644;
+    }
+    return files;
 }
 
 }  // namespace cudalayer

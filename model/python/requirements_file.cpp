@@ -58,7 +58,10 @@ fs::path named_file(const fs::path& beside, const std::string& value) {
 
 // pip looks for a folder beside the file first, and then from where it runs.
 std::string links_place(const fs::path& beside, const std::string& value) {
-    if (value.starts_with("file://")) return percent_decoded(split_once(value, "://").second);
+    if (value.starts_with("file://")) {
+        const auto path = percent_decoded(split_once(value, "://").second);
+        return path.starts_with('/') && is_windows_path(path.substr(1)) ? path.substr(1) : path;
+    }
     if (contains(value, "://")) return value;
     const auto near = named_file(beside, value);
     return full_path(fs::exists(near) ? near : fs::path(value)).string();

@@ -18,7 +18,8 @@ std::map<std::string, Strings> lists_in(const Table& table) {
 }  // namespace
 
 LoadRules::LoadRules(const Catalogue& all) : LibraryRules(all), catalogue(all) {
-    const auto sonames = read_rules(all, "sonames.toml").allow({"components", "debian"});
+    const auto sonames = read_rules(all, "sonames.toml").allow({"dlls", "components", "debian"});
+    dlls = sonames.texts("dlls");
     components_ = lists_in(sonames.table("components"));
     debian_ = lists_in(sonames.table("debian"));
 

@@ -31,6 +31,7 @@ public:
 
     const Catalogue& catalogue;
     Strings unused;
+    Strings dlls;
 
 private:
     struct Entry {

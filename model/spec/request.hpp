@@ -5,10 +5,14 @@
 #include "layers/base/error.hpp"
 #include "layers/base/sourced.hpp"
 #include "layers/image/image_config.hpp"
+#include "layers/os/system.hpp"
 #include "layers/pack/encoder.hpp"
 #include "model/spec/image_name.hpp"
 
 namespace cudalayer {
+
+// What a folder is for where the user names no platform. An image is for Linux wherever it is built.
+inline Platform native_platform() { return on_windows ? Platform{"windows", "amd64"} : Platform::host(); }
 
 // Where a project lies in its image.
 inline const ImagePath project_root = "app";

@@ -44,7 +44,8 @@ void read_consumers(ImageSpec& image, const Strings& values, Folder folder) {
         if (contains(value, "://"))
             throw Error("--for takes no URL").hint("name a version, such as torch==2.8.0, or a local file").usage();
         // ruamel.yaml is a package.
-        if (matches_any(lower(value), {"*/*", "*.txt", "*.in", "*.lock", "*.toml", "*.whl", "*.yml"}) ||
+        if (is_windows_path(value) ||
+            matches_any(lower(value), {"*/*", "*.txt", "*.in", "*.lock", "*.toml", "*.whl", "*.yml"}) ||
             (lower(value).ends_with(".yaml") && fs::exists(folder / value))) {
             request.consumer_files.insert(full_path(folder / value));
         } else {

@@ -24,11 +24,11 @@ std::optional<std::string> SpecFiles::read(const std::string& name) const {
 Strings SpecFiles::list(const std::string& subfolder) const {
     std::set<std::string> names;
     for (const auto& file : embedded_) {
-        if (file.first.starts_with(subfolder + "/")) names.insert(fs::path(file.first).stem());
+        if (file.first.starts_with(subfolder + "/")) names.insert(fs::path(file.first).stem().string());
     }
     if (!folder_.empty() && fs::exists(folder_ / subfolder)) {
         for (const auto& file : fs::directory_iterator(folder_ / subfolder)) {
-            if (file.path().extension() == ".toml") names.insert(file.path().stem());
+            if (file.path().extension() == ".toml") names.insert(file.path().stem().string());
         }
     }
     return {names.begin(), names.end()};

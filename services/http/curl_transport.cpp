@@ -102,18 +102,23 @@ private:
         if (!request_.url.is_https() && environment("http_proxy").empty() && !proxy.empty())
             set(CURLOPT_PROXY, proxy.c_str());
         if (request_.url.is_loopback()) set(CURLOPT_PROXY, "");
-        if (!request_.url.is_https()) return;
+        if (request_.url.is_https()) set_trust();
+    }
+
+    void set_trust() {
+        // Windows would refuse a CA that publishes no list of what it revoked, as most private ones do not.
+        set(CURLOPT_SSL_OPTIONS, static_cast<long>(CURLSSLOPT_REVOKE_BEST_EFFORT));
+        // A distribution's libcurl knows where the system's roots are. The one in a released file must be told.
+        const auto* built_in = curl_version_info(CURLVERSION_NOW);
+        if (const auto roots = system_roots_file(); built_in->cainfo == nullptr && !roots.empty())
+            set(CURLOPT_CAINFO, roots.c_str());
 
         auto files = request_.tls.authorities;
         if (const auto own = variable("SSL_CERT_FILE"); !own.value.empty()) files.push_back(own);
         for (const auto& file : files) authority_sources_.push_back(file.source);
         if (!files.empty()) {
-            // The system's roots stay trusted through libcurl's folder of them, or through its bundle where it has
-            // none.
-            const auto* built_in = curl_version_info(CURLVERSION_NOW);
-            if (built_in->capath == nullptr && built_in->cainfo != nullptr)
-                files.push_back({built_in->cainfo, "the system's roots"});
-            std::string bundle;
+            // The system's roots stay trusted: through libcurl's folder of them, or else in the bundle.
+            auto bundle = built_in->capath == nullptr ? system_roots() + "\n" : "";
             for (const auto& file : files)
                 bundle += with_context(file.source, [&] { return read_file(file.value, max_bundle_size); }) + "\n";
             curl_blob blob{bundle.data(), bundle.size(), CURL_BLOB_COPY};

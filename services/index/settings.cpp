@@ -9,10 +9,21 @@
 namespace cudalayer {
 namespace {
 
-// Later files win, as in pip.
-std::vector<fs::path> pip_config_files() {
-    const auto named = environment("PIP_CONFIG_FILE");
-    if (named == "/dev/null") return {};
+// For all users, and then for this one, unless PIP_CONFIG_FILE stands in for that.
+std::vector<fs::path> windows_pip_files(bool with_users) {
+    std::vector<fs::path> files;
+    const auto add = [&](const std::string& variable) {
+        if (!environment(variable).empty()) files.push_back(fs::path(environment(variable)) / "pip" / "pip.ini");
+    };
+    add("ProgramData");
+    if (with_users) {
+        add("USERPROFILE");
+        add("APPDATA");
+    }
+    return files;
+}
+
+std::vector<fs::path> linux_pip_files(bool with_users) {
     const auto either = [](const std::string& variable, const std::string& otherwise) {
         return environment(variable).empty() ? otherwise : environment(variable);
     };
@@ -20,11 +31,20 @@ std::vector<fs::path> pip_config_files() {
     for (const auto& folder : split(either("XDG_CONFIG_DIRS", "/etc/xdg"), ":"))
         files.emplace_back(folder + "/pip/pip.conf");
     files.emplace_back("/etc/pip.conf");
-    if (!fs::exists(named)) {
+    if (with_users) {
         files.emplace_back(environment("HOME") + "/.pip/pip.conf");
         files.emplace_back(either("XDG_CONFIG_HOME", environment("HOME") + "/.config") + "/pip/pip.conf");
     }
-    if (!environment("VIRTUAL_ENV").empty()) files.emplace_back(environment("VIRTUAL_ENV") + "/pip.conf");
+    return files;
+}
+
+// Later files win, as in pip.
+std::vector<fs::path> pip_config_files() {
+    const auto named = environment("PIP_CONFIG_FILE");
+    if (named == (on_windows ? "nul" : "/dev/null")) return {};
+    auto files = on_windows ? windows_pip_files(!fs::exists(named)) : linux_pip_files(!fs::exists(named));
+    if (const fs::path venv = environment("VIRTUAL_ENV"); !venv.empty())
+        files.push_back(venv / (on_windows ? "pip.ini" : "pip.conf"));
     files.emplace_back(named);
     return files;
 }
@@ -42,7 +62,8 @@ std::map<std::string, Sourced> pip_config() {
             if (line[0] == '[') {
                 section = lower(trim(split_once(line.substr(1), "]").first));
                 open = nullptr;
-            } else if (open != nullptr && (end == std::string::npos || line.compare(end, 3, "://") == 0)) {
+            } else if (open != nullptr && (end == std::string::npos || line.compare(end, 3, "://") == 0 ||
+                                           (end == 1 && is_windows_path(line)))) {
                 open->value += (open->value.empty() ? "" : "\n") + line;
             } else if (end != std::string::npos) {
                 auto& setting = settings[section + "." + replace_all(lower(trim(line.substr(0, end))), "_", "-")];

@@ -1,6 +1,7 @@
 #include "services/registry/credentials.hpp"
 
 #include "layers/base/json.hpp"
+#include "layers/os/file.hpp"
 #include "layers/os/process.hpp"
 #include "layers/os/system.hpp"
 
@@ -10,16 +11,17 @@ namespace {
 constexpr std::uint64_t max_config_file_size = 4'000'000;
 
 std::string docker_folder() {
-    return environment("DOCKER_CONFIG").empty() ? environment("HOME") + "/.docker" : environment("DOCKER_CONFIG");
+    return environment("DOCKER_CONFIG").empty() ? home_folder().value + "/.docker" : environment("DOCKER_CONFIG");
 }
 
 std::string podman_folder() {
-    return (environment("XDG_CONFIG_HOME").empty() ? environment("HOME") + "/.config"
+    return (environment("XDG_CONFIG_HOME").empty() ? home_folder().value + "/.config"
                                                    : environment("XDG_CONFIG_HOME")) +
            "/containers";
 }
 
 std::string podman_runtime_folder() {
+    if (on_windows) return podman_folder();
     const auto runtime = environment("XDG_RUNTIME_DIR");
     return runtime.empty() ? fmt::format("/run/containers/{}", user_id()) : runtime + "/containers";
 }
@@ -124,15 +126,18 @@ Credentials find_credentials(const Reference& repository) {
 
 http::Tls find_certificates(const std::string& host) {
     http::Tls tls;
-    for (const auto& root :
-         {docker_folder(), podman_folder(), std::string("/etc/docker"), std::string("/etc/containers")}) {
+    // On Windows any user could make C:\etc, and a name cannot hold the colon before a port, so Docker leaves that out.
+    Strings roots = {docker_folder(), podman_folder()};
+    if (!on_windows) roots.insert(roots.end(), {"/etc/docker", "/etc/containers"});
+    const auto name = on_windows ? replace_all(host, ":", "") : host;
+    for (const auto& root : roots) {
         std::error_code absent;
-        for (const auto& entry : fs::directory_iterator(fs::path(root) / "certs.d" / host, absent)) {
+        for (const auto& entry : fs::directory_iterator(fs::path(root) / "certs.d" / name, absent)) {
             auto path = entry.path();
-            if (path.extension() == ".crt") tls.authorities.push_back({path, path});
+            if (path.extension() == ".crt") tls.authorities.push_back({path.string(), path.string()});
             if (path.extension() != ".cert" || !tls.client_certificate.empty()) continue;
-            tls.client_certificate = path;
-            tls.client_key = path.replace_extension(".key");
+            tls.client_certificate = path.string();
+            tls.client_key = path.replace_extension(".key").string();
         }
     }
     return tls;

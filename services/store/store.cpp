@@ -104,9 +104,9 @@ Store::Store(const Sourced& folder, const http::Client& client)
       client_(client) {}
 
 Sourced Store::default_folder() {
-    if (const auto cache = variable("XDG_CACHE_HOME"); !cache.value.empty())
+    if (const auto cache = variable(on_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME"); !cache.value.empty())
         return {cache.value + "/cudalayer", cache.source};
-    if (const auto home = variable("HOME"); !home.value.empty()) return {home.value + "/.cache/cudalayer", home.source};
+    if (const auto home = home_folder(); !home.value.empty()) return {home.value + "/.cache/cudalayer", home.source};
     return {".cudalayer-cache", "the current folder"};
 }
 
@@ -190,7 +190,7 @@ std::map<std::string, Store::Usage> Store::usage() const {
         std::error_code gone;
         const auto size = file.file_size(gone);
         if (gone) return;
-        auto& usage = kinds[file.path().parent_path().filename()];
+        auto& usage = kinds[file.path().parent_path().filename().string()];
         usage = {usage.files + 1, usage.bytes + size};
     });
     return kinds;

@@ -11,6 +11,12 @@ void report_hazards(const ImagePlan& image, Reporter& reporter) {
     for (const auto& plan : image.platforms) {
         if (plan.base.facts && !plan.layers.empty())
             report_base_hazards(*plan.base.facts, image.request.config.env, reporter);
+        if (plan.base.facts && image.with.contains("r") && plan.base.facts->r_libraries.empty()) {
+            reporter.warning(fmt::format(
+                "the base {} has no R. Debian's or Rocker's, installed in a later step, will find the package; for any "
+                "other, choose a --base that has it",
+                image.request.base.str()));
+        }
     }
     if (!image.request.deps) reporter.notice("with --no-deps, a library may lack one that it needs; `verify` tells");
     for (const auto& consumer : consumers()) {

@@ -32,7 +32,7 @@ Diagnosis::Problem init_problem(int status) {
 void ask_driver(Diagnosis& found) {
     std::optional<DynamicLibrary> driver;
     try {
-        driver.emplace("libcuda.so.1");
+        driver.emplace(on_windows ? "nvcuda.dll" : "libcuda.so.1");
     } catch (const Error& error) {
         found.problems.push_back({fmt::format("there is no driver ({})", error.what()),
                                   found.in_container ? "start the container with --gpus all or --device "
@@ -55,7 +55,7 @@ void ask_driver(Diagnosis& found) {
 
 Strings container_support(const FileView& files) {
     Strings paths;
-    for (const auto& folder : split(environment("PATH"), ":")) {
+    for (const auto& folder : program_folders()) {
         if (paths.empty() && files.exists(folder + "/nvidia-ctk")) paths.push_back(folder + "/nvidia-ctk");
     }
     for (const auto* folder : {"/etc/cdi", "/var/run/cdi"}) {
@@ -86,12 +86,28 @@ std::map<std::string, Strings> find_libraries(const Survey& survey) {
     return copies;
 }
 
+// In the order of PATH. A program's own folder, and that of Windows, would come before.
+std::map<std::string, Strings> find_dlls(const LoadRules& rules, const std::optional<fs::path>& installed) {
+    auto folders = program_folders();
+    if (installed) folders.insert(folders.begin(), (*installed / "bin").string());
+    std::map<std::string, Strings> copies;
+    for (const auto& folder : folders) {
+        for (const auto& name : HostFiles().list(folder)) {
+            const auto path = (full_path(folder) / name).string();
+            if (matches_any(lower(name), rules.dlls) && !contains(copies[lower(name)], path))
+                copies[lower(name)].push_back(path);
+        }
+    }
+    return copies;
+}
+
 // Where there are several runtimes, one that the driver runs is enough.
 void check_runtime(Diagnosis& found) {
-    const auto runtime = found.libraries.lower_bound("libcudart.so.");
-    if (runtime == found.libraries.end() || !found.driver_cuda) return;
-    const auto needed =
-        parse_number(split_once(split_once(runtime->first, "libcudart.so.").second, ".").first).value_or(0);
+    // The generation has two digits in libcudart.so.11.0, cudart64_110.dll and cudart64_12.dll alike.
+    const std::string stem = on_windows ? "cudart64_" : "libcudart.so.";
+    const auto runtime = found.libraries.lower_bound(stem);
+    if (runtime == found.libraries.end() || !runtime->first.starts_with(stem) || !found.driver_cuda) return;
+    const auto needed = parse_number(runtime->first.substr(stem.size(), 2)).value_or(0);
     if (needed <= found.driver_cuda->part(0)) return;
     found.problems.push_back(
         {fmt::format("{} needs a driver for CUDA {}, but this one is for {}", runtime->second[0], needed,
@@ -104,15 +120,20 @@ void check_runtime(Diagnosis& found) {
 
 Diagnosis diagnose(const Catalogue& catalogue, const std::optional<fs::path>& folder) {
     const LoadRules rules(catalogue);
-    HostSystem system(rules);
-    if (folder) system.use_folder(*folder, read_contents(*folder).platform, {});
+    const auto platform = folder ? read_contents(*folder).platform : native_platform();
 
     Diagnosis found;
-    found.in_container = fs::exists("/.dockerenv") || fs::exists("/run/.containerenv") ||
-                         !environment("KUBERNETES_SERVICE_HOST").empty();
+    found.in_container = !on_windows && (fs::exists("/.dockerenv") || fs::exists("/run/.containerenv") ||
+                                         !environment("KUBERNETES_SERVICE_HOST").empty());
     ask_driver(found);
-    found.container_support = container_support(system);
-    found.libraries = find_libraries(Survey(system, rules));
+    if (on_windows) {
+        found.libraries = find_dlls(rules, folder);
+    } else {
+        HostSystem system(rules);
+        if (folder) system.use_folder(*folder, platform, {});
+        found.container_support = container_support(system);
+        found.libraries = find_libraries(Survey(system, rules));
+    }
     check_runtime(found);
     for (const auto& finding : folder ? verify_folder(rules, *folder).findings : std::vector<Finding>()) {
         if (!finding.is_note) found.problems.push_back({finding.problem, finding.fix});

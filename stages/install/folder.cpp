@@ -14,6 +14,12 @@ const fs::path& checked_prefix(const fs::path& prefix) {
     return prefix;
 }
 
+Error no_install_in(const fs::path& prefix) {
+    return Error("{} holds no CUDA from cudalayer", prefix.string())
+        .hint("name a folder that `cudalayer install` made")
+        .usage();
+}
+
 // Returns its fingerprint. `fill` adds the content that the node does not hold.
 std::string write_node(const fs::path& path, const Node& node, const std::function<void(Sink&)>& fill = nullptr) {
     if (node.kind == Node::Kind::Link) {
@@ -57,12 +63,34 @@ std::vector<ImagePath> paths_of(const Fingerprints& files) {
 
 Contents read_contents(const fs::path& prefix) {
     FolderTransaction::settle(prefix);
-    if (!fs::exists(prefix / Contents::file)) {
-        throw Error("{} holds no CUDA from cudalayer", prefix.string())
-            .hint("name a folder that `cudalayer install` made")
-            .usage();
-    }
+    if (!fs::exists(prefix / Contents::file)) throw no_install_in(prefix);
     return Contents::parse(read_file(prefix / Contents::file, max_contents_size));
+}
+
+std::set<std::string> components_in_place(const fs::path& prefix, const PlatformPlan& plan) {
+    auto receipt = Receipt::read(prefix).value_or(Receipt());
+    std::set<std::string> in_place;
+    for (const auto& layer : plan.layers) {
+        const auto& installed = receipt.components[layer.component];
+        const auto is_there = [&](const auto& file) {
+            return fs::exists(fs::symlink_status(prefix / file.first.str()));
+        };
+        if (installed.part == layer.part().key() &&
+            std::all_of(installed.files.begin(), installed.files.end(), is_there))
+            in_place.insert(layer.component);
+    }
+    return in_place;
+}
+
+std::uint64_t download_size(const PlatformPlan& plan, const std::set<std::string>& in_place, const Packages& wheels) {
+    std::set<Digest> counted;
+    std::uint64_t total = 0;
+    for (const auto& layer : plan.layers) {
+        const auto& wheel = layer.part().wheel;
+        if (!in_place.contains(layer.component) && !wheels.is_here(wheel) && counted.insert(wheel.sha256).second)
+            total += wheel.size;
+    }
+    return total;
 }
 
 Folder::Folder(const fs::path& prefix, bool exact)
@@ -88,20 +116,14 @@ void Folder::check_way_is_free(const ImagePath& path, const std::set<ImagePath>&
     }
 }
 
-// False where a file is missing. One that differs may have been edited on purpose, so it is only named.
-bool Folder::is_in_place(const PlannedLayer& layer, Reporter& reporter) const {
-    if (!before_ || !before_->components.contains(layer.component)) return false;
-    const auto& installed = before_->components.at(layer.component);
-    if (installed.part != layer.part().key()) return false;
+// A file that differs may have been edited on purpose, so it is only named.
+void Folder::warn_of_changes(const Fingerprints& files, Reporter& reporter) const {
     Strings changed;
-    for (const auto& [path, print] : installed.files) {
-        const auto found = fingerprint(prefix_ / path.str());
-        if (found.empty()) return false;
-        if (found != print) changed.push_back(path.str());
+    for (const auto& [path, print] : files) {
+        if (fingerprint(prefix_ / path.str()) != print) changed.push_back(path.str());
     }
     if (!changed.empty())
         reporter.warning("changed since the install; remove them and install again to restore them: " + join(changed));
-    return true;
 }
 
 Receipt::Component Folder::unpack(const PlannedLayer& layer, const Inputs& inputs) const {
@@ -155,8 +177,8 @@ std::vector<Venv> Folder::linked_venvs(Reporter& reporter) const {
     return venvs;
 }
 
-void Folder::commit(const Receipt& after, const Fingerprints& staged, Reporter& reporter) {
-    const auto wanted = after.all_files();
+std::size_t Folder::commit(const std::optional<Receipt>& after, const Fingerprints& staged, Reporter& reporter) {
+    const auto wanted = after ? after->all_files() : Fingerprints();
     std::set<ImagePath> leaving;
     Strings changed;
     for (const auto& [path, print] : before_ ? before_->all_files() : Fingerprints()) {
@@ -167,14 +189,27 @@ void Folder::commit(const Receipt& after, const Fingerprints& staged, Reporter& 
     }
     if (before_) leaving.insert(Receipt::file);
     auto added = paths_of(staged);
-    added.emplace_back(Receipt::file);
+    if (after) added.emplace_back(Receipt::file);
     for (const auto& path : added) check_way_is_free(path, leaving);
-    write_file(transaction_.stage(Receipt::file), after.text());
+    if (after) write_file(transaction_.stage(Receipt::file), after->text());
     transaction_.commit({leaving.begin(), leaving.end()}, added);
     if (!changed.empty()) reporter.notice("left in place, since they were changed after the install: " + join(changed));
+    return leaving.size();
+}
+
+std::size_t Folder::uninstall(Reporter& reporter) {
+    if (!before_) throw no_install_in(prefix_);
+    for (const auto& venv : linked_venvs(reporter)) venv.link({}, prefix_, Venv::Scope::Linked, reporter);
+    const auto removed = commit(std::nullopt, {}, reporter);
+    if (before_->made_the_folder) transaction_.remove_folder_if_empty();
+    return removed;
 }
 
 std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
+    if (on_windows && !plan.platforms.at(0).platform.is_windows())
+        throw Error("a folder for Linux holds symbolic links, so it cannot be made on Windows")
+            .hint("install it from WSL")
+            .usage();
     const auto& layers = plan.platforms.at(0).layers;
     if (kept_) {
         check_nothing_is_dropped(*kept_, plan);
@@ -191,14 +226,16 @@ std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
         for (const auto* path : {"version.txt", "version.json", "lib"}) check_way_is_free(path, {});
     }
 
-    Receipt after;
-    std::set<std::string> unchanged;
+    Receipt after{.made_the_folder = before_ ? before_->made_the_folder : transaction_.made_the_folder()};
+    auto unchanged = components_in_place(prefix_, plan.platforms[0]);
+    if (const auto bytes = download_size(plan.platforms[0], unchanged, inputs.wheels); bytes > 0)
+        inputs.reporter.notice(fmt::format("{} to download", human_size(bytes)));
     std::vector<Fetch> fetches;
     for (const auto& layer : layers) {
         auto& component = after.components[layer.component];
-        if (is_in_place(layer, inputs.reporter)) {
+        if (before_ && unchanged.contains(layer.component)) {
             component = before_->components.at(layer.component);
-            unchanged.insert(layer.component);
+            warn_of_changes(component.files, inputs.reporter);
             continue;
         }
         const auto& wheel = layer.part().wheel;

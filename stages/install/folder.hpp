@@ -12,6 +12,12 @@ namespace cudalayer {
 // What a folder holds; an error where cudalayer did not make it.
 Contents read_contents(const fs::path& prefix);
 
+// By their receipt and their presence, the components of a plan that a folder has already.
+std::set<std::string> components_in_place(const fs::path& prefix, const PlatformPlan& plan);
+
+// The bytes to download for those of a plan's components that are not in place.
+std::uint64_t download_size(const PlatformPlan& plan, const std::set<std::string>& in_place, const Packages& wheels);
+
 // A folder that is being installed into. No other install runs there while this exists.
 class Folder : Immovable {
 public:
@@ -34,12 +40,16 @@ public:
     // place.
     std::set<std::string> install(ImagePlan plan, const Inputs& inputs);
 
+    // Removes the files that installs wrote and that are unchanged, and the venvs' links to them. Returns how many.
+    std::size_t uninstall(Reporter& reporter);
+
 private:
-    bool is_in_place(const PlannedLayer& layer, Reporter& reporter) const;
+    void warn_of_changes(const Fingerprints& files, Reporter& reporter) const;
     Receipt::Component unpack(const PlannedLayer& layer, const Inputs& inputs) const;
     Fingerprints stage_shared_files(const ImagePlan& plan) const;
     std::vector<Venv> linked_venvs(Reporter& reporter) const;
-    void commit(const Receipt& after, const Fingerprints& staged, Reporter& reporter);
+    // With no receipt, nothing of ours stays. Returns how many files left.
+    std::size_t commit(const std::optional<Receipt>& after, const Fingerprints& staged, Reporter& reporter);
     void check_way_is_free(const ImagePath& path, const std::set<ImagePath>& leaving) const;
 
     fs::path prefix_;

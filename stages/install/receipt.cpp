@@ -58,7 +58,8 @@ std::optional<Receipt> Receipt::read(const fs::path& prefix) {
         if (json.at("receipt_format") > receipt_format)
             throw Error("a newer cudalayer wrote it").hint("upgrade cudalayer, or choose another --prefix");
         Receipt receipt{.shared_files = read_files(json.at("shared_files")),
-                        .venvs = optional_field<std::set<std::string>>(json, "venvs")};
+                        .venvs = optional_field<std::set<std::string>>(json, "venvs"),
+                        .made_the_folder = optional_field<bool>(json, "made_the_folder")};
         for (const auto& [name, entry] : json.at("components").items())
             receipt.components[name] = {entry.at("part"), entry.at("facts"), read_files(entry.at("files"))};
         return receipt;
@@ -67,6 +68,7 @@ std::optional<Receipt> Receipt::read(const fs::path& prefix) {
 
 std::string Receipt::text() const {
     Json json = {{"receipt_format", receipt_format}, {"shared_files", write_files(shared_files)}};
+    if (made_the_folder) json["made_the_folder"] = true;
     if (!venvs.empty()) json["venvs"] = venvs;
     for (const auto& [name, component] : components) {
         auto facts = component.facts;

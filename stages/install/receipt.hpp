@@ -24,6 +24,8 @@ struct Receipt {
     Fingerprints shared_files;    // the toolkit's own, and those of the integrations
     std::set<std::string> venvs;  // that have links into the folder
 
+    bool made_the_folder = false;
+
     // Takes every format that was ever released. Nothing for a folder that has none.
     static std::optional<Receipt> read(const fs::path& prefix);
     std::string text() const;

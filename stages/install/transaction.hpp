@@ -17,6 +17,10 @@ public:
     // Waits for a commit that is under way in `folder`, and undoes one that was killed.
     static void settle(const fs::path& folder);
 
+    bool made_the_folder() const { return !created_.empty(); }
+    // Has the folder go at the end, if it is empty then.
+    void remove_folder_if_empty() { created_ = {folder_}; }
+
     // Where to write the file that is to be `path`. Its folder exists.
     fs::path stage(const ImagePath& path) const;
     // Takes `removed` away and moves the staged files `added` in. A path that is replaced stands in both.

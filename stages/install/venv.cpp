@@ -3,6 +3,7 @@
 #include "layers/base/error.hpp"
 #include "layers/integration/linked_wheel.hpp"
 #include "layers/os/staging.hpp"
+#include "layers/os/system.hpp"
 #include "layers/pack/dist_info.hpp"
 #include "layers/wheel/requirement.hpp"
 #include "stages/install/receipt.hpp"
@@ -72,6 +73,10 @@ void replace_files(FolderTransaction& transaction, const fs::path& packages, con
 }  // namespace
 
 Venv::Venv(const fs::path& folder) : folder_(full_path(folder)) {
+    if (on_windows)
+        throw Error("--venv needs symbolic links, so it is for Linux only")
+            .hint("on Windows, let pip install NVIDIA's wheels")
+            .usage();
     std::error_code none;
     for (const auto& entry : fs::directory_iterator(folder_ / "lib", none)) {
         const auto version = Version::try_parse(split_once(entry.path().filename().string(), "python").second);

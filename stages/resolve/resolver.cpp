@@ -222,7 +222,7 @@ ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Con
     check_names(inputs.catalogue, request);
     if (request.platforms.size() > 1)
         throw Error("{}: a folder is for one platform", request.source_of("platforms", "--platform")).usage();
-    const auto usual = installed != nullptr ? installed->platform : Platform::host();
+    const auto usual = installed != nullptr ? installed->platform : native_platform();
     const auto platform = request.platforms.empty() ? usual : request.platforms.begin()->plain();
     if (installed != nullptr && platform != usual) {
         throw Error("the folder holds CUDA for {}", usual.str())
@@ -248,8 +248,8 @@ ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked, Purpose purpose)
     for (auto& plan : locked.platforms) {
         auto& base = plan.base;
         if (purpose == Purpose::Build && base.manifest && base.facts &&
-            base.facts->scan_version < python_scan_version && locked.with.contains("python"))
-            base.facts->take_python_from(inputs.bases.facts(request.base, *base.manifest, request.places()));
+            base.facts->scan_version < consumers_scan_version && !locked.with.empty())
+            base.facts->take_consumers_from(inputs.bases.facts(request.base, *base.manifest, request.places()));
         if (!inputs_are_here(request)) continue;
         const auto target = python_target(request, plan.platform, base);
         if (request.is_application()) {

@@ -15,7 +15,7 @@ public:
     void use_folder(const fs::path& prefix, const Platform& platform, const std::set<std::string>& venvs);
 
     Strings list(std::string_view folder) const override { return files_.list(folder); }
-    std::string content(std::string_view path) const override { return files_.content(path); }
+    std::string text(std::string_view path) const override { return files_.content(path); }
     std::optional<Node> node(const ImagePath& path) const override;
     std::vector<ImagePath> paths() const override;
 

@@ -16,9 +16,7 @@ public:
     const std::string& unknown_account() const { return unknown_account_; }
 
     Strings list(std::string_view folder) const override { return files_.list(folder); }
-    std::string content(std::string_view path) const override {
-        return look_up(path).found() ? files_.content(path) : "";
-    }
+    std::string text(std::string_view path) const override { return files_.content(path); }
     std::optional<Node> node(const ImagePath& path) const override;
     std::vector<ImagePath> paths() const override;
     std::multimap<ImagePath, const Binary*> removed() const override;

@@ -46,7 +46,7 @@ PythonPackages::PythonPackages(const System& system, const std::vector<ImagePath
 }
 
 void PythonPackages::add(const ImagePath& dist_info, const LoadRules& rules) {
-    const auto metadata = system_.content((dist_info / "METADATA").absolute());
+    const auto metadata = system_.text((dist_info / "METADATA").absolute());
     const auto name = normalise_name(join(metadata_field(metadata, "Name")));
     const auto version = Version::try_parse(join(metadata_field(metadata, "Version")));
     if (name.empty() || !version) return;
@@ -61,7 +61,7 @@ void PythonPackages::add(const ImagePath& dist_info, const LoadRules& rules) {
             continue;  // old installers took lines that PEP 508 does not, and Python never reads them
         }
     }
-    for (const auto& file : InstallRecord::paths_in(system_.content((dist_info / "RECORD").absolute()))) {
+    for (const auto& file : InstallRecord::paths_in(system_.text((dist_info / "RECORD").absolute()))) {
         if (!may_be_binary(file)) continue;
         package.binaries.emplace_back(package.folder.str() + "/" + file);
         owners_[package.binaries.back()] = packages_.size();
@@ -86,7 +86,7 @@ std::optional<ImagePath> PythonPackages::folder_of(const ImagePath& file) const 
 }
 
 std::string PythonPackages::venv_settings(const ImagePath& folder) const {
-    return system_.content((prefix_of_site(folder) / "pyvenv.cfg").absolute());
+    return system_.text((prefix_of_site(folder) / "pyvenv.cfg").absolute());
 }
 
 bool PythonPackages::sees(const ImagePath& own, const ImagePath& file) const {

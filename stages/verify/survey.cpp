@@ -28,7 +28,7 @@ Survey::Survey(const System& files, const LoadRules& known)
       python(files, paths, known),
       removed(files.removed()) {
     const auto& toolkit = system.launch.toolkit;
-    if (const auto text = system.content((toolkit / Contents::file).absolute()); !text.empty())
+    if (const auto text = system.text((toolkit / Contents::file).absolute()); !text.empty())
         contents = Contents::parse(text);
     toolkit_folder = system.resolve((toolkit / "lib64").absolute()).value_or(toolkit / "lib64");
 

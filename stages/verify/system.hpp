@@ -59,6 +59,9 @@ public:
     std::string find_program(const std::string& name) const;
 
     std::optional<ImagePath> resolve(std::string_view path) const override;
+    std::string content(std::string_view path) const override { return look_up(path).found() ? text(path) : ""; }
+    // A file's content, whether or not the user may read it.
+    virtual std::string text(std::string_view path) const = 0;
 
     // What is at a path in which no folder is a link. A file's content is left out.
     virtual std::optional<Node> node(const ImagePath& path) const = 0;

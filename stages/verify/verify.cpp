@@ -59,7 +59,7 @@ Verdict verify_folder(const LoadRules& rules, const fs::path& prefix) {
     const auto receipt = Receipt::read(prefix).value_or(Receipt());
     Verdict verdict{contents.platform};
     // Windows' loader has no model here, so its DLLs are only held to their hashes.
-    if (contents.platform.is_windows()) {
+    if (contents.platform.is_windows() || on_windows) {
         for (const auto& file : receipt.all_files()) verdict.libraries += file.first.str().ends_with(".dll") ? 1 : 0;
     } else {
         HostSystem system(rules);

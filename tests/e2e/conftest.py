@@ -1,5 +1,7 @@
+import fnmatch
 import itertools
 import shutil
+import tomllib
 
 import pytest
 from support import real, toy
@@ -9,12 +11,16 @@ from support.libraries import Compiler
 from support.registry import Certificates, Registry
 from support.servers import Front, Index
 from support.system import PROGRAMS, ROOT, run
-from support.tool import Tool
+from support.tool import BINARY, Tool
 
 repositories = itertools.count()
 
 
 def pytest_collection_modifyitems(items):
+    if BINARY.endswith(".exe"):
+        reasons = tomllib.loads((ROOT / "tests/e2e/not_under_wine.toml").read_text())
+        globs = [f"*/{glob}*" for listed in reasons.values() for glob in listed]
+        items[:] = [item for item in items if not any(fnmatch.fnmatch(item.nodeid, glob) for glob in globs)]
     for item in items:
         if {"podman", "docker", "engine", "python_base", "tools_base"} & set(item.fixturenames):
             item.add_marker("engine")

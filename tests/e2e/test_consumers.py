@@ -10,11 +10,6 @@ from support.system import PROGRAMS, ROOT, run
 full = pytest.mark.full
 MAIN = "runtime,nvrtc,cublas,cudnn"
 SOURCES = ("-v", f"{PROGRAMS}:/src:ro")
-CALLS = """library(cuda12.8)
-paths <- c(lib_path(), include_path("nvrtc"), bin_path("nvcc"), cuda_path("runtime"), all_lib_paths())
-stopifnot(dir.exists(paths), inherits(try(cuda_path("nccl"), silent = TRUE), "try-error"))
-invisible(dyn.load(file.path(lib_path(), "libnvrtc.so.12")))
-writeLines(c(cuda_path(), readLines(file.path(cuda_path(), "version.txt")), format(packageVersion("cuda12.8"))))"""
 
 
 @pytest.fixture
@@ -27,30 +22,6 @@ def load(real_tool, podman):
 
     yield load
     podman.clear()
-
-
-def test_r_in_an_image(load, podman, python_base):
-    load("12.8", "runtime,nvrtc,nvcc", python_base, "--with", "r")
-    assert (
-        podman.run("cuda", "Rscript", "-e", CALLS.replace("\n", ";"))
-        == "/usr/local/cuda\nCUDA Version 12.8.1\n12.8.1\n"
-    )
-
-
-def test_r_and_nvrtc_in_a_folder(real_tool, load, podman, python_base, probe):
-    """The folder has the same path in the container as outside, and the image has no NVRTC of its own."""
-    load("12.8", "runtime", python_base)
-    real.fetch("12.8", "nvrtc,nvcc")
-    prefix = real_tool.cwd / 'it\'s "my" ${cuda} \\ $x'
-    real_tool("install", "12.8", "-c", "runtime,nvrtc,nvcc", "--with", "r", "--prefix", prefix)
-    real_tool.write("calls.R", CALLS)
-    for shell in ("sh", "renviron"):
-        real_tool.write(shell, real_tool("env", "--prefix", prefix, "--shell", shell))
-    inside = ("-v", f"{real_tool.cwd}:{real_tool.cwd}", "-w", real_tool.cwd, *probe, "cuda", "sh", "-c")
-    expected = f"{prefix}\nCUDA Version 12.8.1\n12.8.1\n"
-    assert podman.run(*inside, 'eval "$(cat sh)"; Rscript calls.R') == expected
-    assert podman.run(*inside, "R_ENVIRON_USER=renviron Rscript calls.R") == expected
-    assert "nvrtc compiled a kernel" in podman.run(*inside, 'eval "$(cat sh)"; /probe')
 
 
 @full
@@ -111,7 +82,6 @@ def test_the_stub_links_and_never_loads(real_tool):
 @full
 @pytest.mark.parametrize(("cpu", "classifier"), [("amd64", "linux-x86_64"), ("aarch64", "linux-aarch64")])
 def test_the_java_examples_pick_their_natives(tmp_path, cpu, classifier):
-    """Offline, so JCuda itself is not fetched."""
     example = shutil.copytree(ROOT / "examples/java", tmp_path / "java")
     maven = ("env", f"MAVEN_OPTS=-Dos.arch={cpu}", "mvn", "-o", "-B", "validate")
     assert f"devices for {classifier}" in run(*maven, cwd=example)

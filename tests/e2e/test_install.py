@@ -204,3 +204,50 @@ def test_a_changed_recipe_is_installed_again(tool, tmp_path):
     install(tool, "nccl")
     assert "unchanged" not in tool.said
     assert not (tool.cwd / "cuda/include/nccl.h").exists()
+
+
+def test_plan_shows_what_an_install_would_do_and_changes_nothing(tool, index):
+    (first,) = tool.json("plan", "12.1", "-c", "runtime", "--prefix=cuda")
+    assert [(each["name"], each["state"]) for each in first["components"]] == [("runtime", "to download")]
+    assert not (tool.cwd / "cuda").exists()
+    tool("install", "12.1", "-c", "runtime", "--prefix=cuda")
+    (second,) = tool.json("plan", "12.1", "-c", "nvrtc", "--prefix=cuda")
+    assert [each["state"] for each in second["components"]] == ["installed", "to download"]
+    assert len(index.downloads()) == 1
+    assert "--push is for an image" in tool.refuses("plan", "12.1", "--prefix=cuda", "--push")
+
+
+def test_the_total_comes_before_the_download(real_tool):
+    real.fetch("12.8", "runtime", "windows-amd64")
+    words = ("12.8", "-c", "runtime", "--platform=windows-x64", "--prefix=cuda")
+    assert real_tool("plan", *words).endswith("  944 kB to download\n")
+    real_tool("install", *words)
+    assert real_tool.said.startswith("note: 944 kB to download\n")
+
+
+def test_uninstall_removes_only_our_files(tool):
+    tool("install", "12.1", "-c", "runtime,nvrtc", "--with=r", "--prefix=cuda")
+    tool.write("cuda/R/mine/DESCRIPTION", "mine")
+    tool.write("cuda/include/cudart.h", "edited")
+    tool("uninstall", "--prefix=cuda")
+    assert "include/cudart.h" in tool.said
+    assert snapshot(tool.cwd / "cuda") == {"R/mine/DESCRIPTION": b"mine", "include/cudart.h": b"edited"}
+    assert "holds no CUDA" in tool.refuses("uninstall", "--prefix=cuda")
+
+
+@pytest.mark.parametrize("was_there", [False, True])
+def test_uninstall_leaves_what_was_there_before(tool, was_there):
+    if was_there:
+        (tool.cwd / "cuda").mkdir()
+    for component in ("runtime", "nvrtc"):
+        tool("install", "12.1", "-c", component, "--prefix=cuda")
+    tool("uninstall", "--prefix=cuda")
+    assert [path.name for path in tool.cwd.rglob("*")] == ["cuda"] * was_there
+
+
+def test_uninstall_takes_its_links_out_of_a_venv(tool):
+    tool.write("venv/pyvenv.cfg", "")
+    tool.write("venv/lib/python3.11/site-packages/mine.py", "")
+    tool("install", "12.1", "-c", "runtime", "--prefix=cuda", "--venv=venv")
+    tool("uninstall", "--prefix=cuda")
+    assert {path.rpartition("/")[2] for path in snapshot(tool.cwd)} == {"pyvenv.cfg", "mine.py", "__init__.py"}

@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 from support import real, toy
+from support.applications import write_package, write_python_base
 from support.images import Layout
 from support.system import run
 
@@ -39,8 +40,8 @@ class Repeater:
         return b"\x03\x00"
 
 
-@pytest.mark.parametrize("size", [700e6, 7e9])
-def test_a_huge_member(tool, tmp_path, size):
+def write_huge_wheel(tmp_path, size):
+    """Returns its path, and the size of its one large member."""
     with zipfile.ZipFile(real.fetch("12.8", "nvrtc")["nvrtc"]) as nvrtc:
         piece = nvrtc.read("nvidia/cuda_nvrtc/lib/libnvrtc.so.12")
     repeater, path = Repeater(piece), toy.write_component(tmp_path / "wheels", "nccl", "9")
@@ -52,7 +53,25 @@ def test_a_huge_member(tool, tmp_path, size):
         member._compressor = repeater
         for _ in range(count):
             member.write(piece)
-    assert f" {count * len(piece)} " in run("tar", "-tvf", cost(tool, tmp_path, path))
+    return path, count * len(piece)
+
+
+@pytest.mark.parametrize("size", [700e6, 7e9])
+def test_a_huge_member(tool, tmp_path, size):
+    wheel, member_size = write_huge_wheel(tmp_path, size)
+    assert f" {member_size} " in run("tar", "-tvf", cost(tool, tmp_path, wheel))
+
+
+def test_a_member_over_4_gib_has_linuxs_digest_on_windows(tool, tmp_path):
+    wheel, member_size = write_huge_wheel(tmp_path, 1.9e9)
+    assert member_size > 2**32
+    toy.write_toolkit(tmp_path / "specs", {"nccl": {"amd64": wheel}})
+    words = ("lock", "12.1", "--base=scratch", "--find-links", wheel.parent, "--repack", "-o")
+    tool(*words, "linux.lock")
+    tool.binary = real.released("windows-amd64")
+    tool(*words, "windows.lock")
+    assert (tool.cwd / "windows.lock").read_bytes() == (tool.cwd / "linux.lock").read_bytes()
+    wheel.unlink()
 
 
 @pytest.mark.parametrize("count", [10_000, 100_000])
@@ -60,3 +79,17 @@ def test_very_many_files(tool, tmp_path, count):
     headers = {f"nvidia/nccl/include/part_{n % 500}/header_{n}.h": f"int f{n}(void);\n" * 200 for n in range(count)}
     layer = cost(tool, tmp_path, toy.write_component(tmp_path / "wheels", "nccl", "9", extra=headers))
     assert run("tar", "-tf", layer).count("/header_") == count
+
+
+def test_an_application_of_2000_packages_and_400_000_files(tool, tmp_path):
+    for number in range(2000):
+        files = {f"p{number}/part_{each}.py": f"value = {each}\n" * 20 for each in range(200)}
+        write_package(tmp_path / "many", f"p{number}", files)
+    tool.write("requirements.txt", "".join(f"p{number}==1.0\n" for number in range(2000)))
+    words = ("--install=requirements.txt", "--base", write_python_base(tmp_path / "base"), "--offline")
+    seconds, megabytes = tool.cost("build", *words, "--find-links", tmp_path / "many", "-o", "out")
+    print(f"{seconds} s of user CPU, {megabytes:.0f} MB")
+    assert megabytes < 500
+    image = Layout(tool.cwd / "out")
+    assert len(image.layers) < 100
+    assert sum(run("tar", "-tf", image.path(layer)).count("/part_") for layer in image.layers) == 400_000

@@ -11,6 +11,8 @@ from .system import KEPT, ROOT, run
 
 WHEELS = KEPT / "wheels"
 SERVICE = ROOT / "examples/torch-service"
+# CUDALAYER_TEST_BUILT lists the targets whose files in dist/ are to be taken as they are.
+BUILT = set(os.environ.get("CUDALAYER_TEST_BUILT", "").split())
 BASES = {
     "python": "python3-pip,python3-venv,r-base-core",
     "tools": "r-base-core,make,g++,cmake,pocl-opencl-icd,default-jdk-headless",
@@ -75,6 +77,14 @@ def service(folder, index):
         file.write(f'[tool.uv]\nenvironments = ["{platform}"]\n')
     run("uv", "lock", cwd=folder, env=env)
     return env
+
+
+def released(target):
+    """The released program for a target such as linux-amd64, built from this checkout."""
+    if target not in BUILT:
+        run(ROOT / "ci/release", target)
+        BUILT.add(target)
+    return next((ROOT / "dist").glob(f"cudalayer-{target}*"))
 
 
 def debian():

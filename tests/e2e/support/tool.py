@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 
+from . import wine
 from .system import ROOT
 
 BINARY = os.environ.get("CUDALAYER_BINARY", str(ROOT / "build/test/cudalayer"))
@@ -10,23 +11,32 @@ BINARY = os.environ.get("CUDALAYER_BINARY", str(ROOT / "build/test/cudalayer"))
 class Tool:
     """Runs cudalayer in a folder and a home of its own, with none of this machine's settings."""
 
-    def __init__(self, folder, **env):
+    def __init__(self, folder, binary=BINARY, **env):
         self.cwd, self.home, self.cache = folder / "work", folder / "home", folder / "home/.cache/cudalayer"
         self.cwd.mkdir(parents=True)
         self.home.mkdir()
-        self.binary = BINARY
+        self.binary = binary
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "PIP_CONFIG_FILE": "/dev/null", **env}
         self.env |= {name: "exitcode=66" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
 
+    def is_for_windows(self):
+        return str(self.binary).endswith(".exe")
+
     def start(self, *words, env=None, **options):
-        merged = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
+        command, system = (
+            ([wine.WINE, self.binary], wine.settings_for(self.home)) if self.is_for_windows() else ([self.binary], {})
+        )
+        merged = {name: str(value) for name, value in (system | self.env | (env or {})).items() if value is not None}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "errors": "replace"}
-        return subprocess.Popen([self.binary, *map(str, words)], cwd=self.cwd, env=merged, **pipes | options)
+        return subprocess.Popen([*command, *map(str, words)], cwd=self.cwd, env=merged, **pipes | options)
 
     def __call__(self, *words, status=0, **options):
         """Returns standard output, which stays in `out`, and keeps standard error in `said`."""
         process = self.start(*words, **options)
         self.out, self.said = process.communicate(timeout=900)
+        self.raw = self.out
+        if self.is_for_windows():
+            self.out, self.said = wine.with_unix_paths(self.out), wine.with_unix_paths(self.said)
         assert process.returncode == status, f"{words} ended with {process.returncode}:\n{self.out}{self.said}"
         return self.out
 

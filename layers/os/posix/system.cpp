@@ -77,6 +77,23 @@ std::string environment(const std::string& name) {
 
 unsigned user_id() { return ::getuid(); }
 
+std::string system_roots_file() {
+    for (const auto* file : {"/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Arch and Gentoo
+                             "/etc/pki/tls/certs/ca-bundle.crt",                   // Red Hat and Amazon Linux
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora
+                             "/etc/ssl/ca-bundle.pem",                             // SUSE
+                             "/etc/ssl/cert.pem"}) {
+        if (is_readable_file(file)) return file;
+    }
+    return "";
+}
+
+std::string system_roots() {
+    constexpr std::uint64_t max_size = 16'000'000;
+    const auto file = system_roots_file();
+    return file.empty() ? "" : read_file(file, max_size);
+}
+
 std::string process_limits() {
     Strings limits;
     const auto add_size = [&](std::optional<std::uint64_t> bytes, std::string_view what) {

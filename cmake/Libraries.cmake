@@ -1,0 +1,29 @@
+# The libraries of each part. An ordinary build takes the system's. A released file links those that
+# ci/release-libraries built into CUDALAYER_BUNDLED.
+
+if(NOT CUDALAYER_BUNDLED)
+  find_package(PkgConfig REQUIRED)
+  find_package(nlohmann_json 3.11 REQUIRED)
+  find_package(CLI11 2.1 REQUIRED)
+  pkg_check_modules(LAYERS_DEPS REQUIRED IMPORTED_TARGET fmt libarchive libcrypto libisal libzstd zlib)
+  pkg_check_modules(BUILDER_DEPS REQUIRED IMPORTED_TARGET libcurl libxml-2.0 tomlplusplus)
+  set(layers_libraries PkgConfig::LAYERS_DEPS nlohmann_json::nlohmann_json)
+  set(builder_libraries PkgConfig::BUILDER_DEPS)
+  set(cli_libraries CLI11::CLI11)
+  return()
+endif()
+
+file(STRINGS "${CUDALAYER_BUNDLED}/versions" bundled_versions)
+list(JOIN bundled_versions ", " bundled_versions)
+include_directories(SYSTEM "${CUDALAYER_BUNDLED}/include" "${CUDALAYER_BUNDLED}/include/libxml2")
+add_compile_definitions(CURL_STATICLIB LIBARCHIVE_STATIC LIBXML_STATIC _LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST)
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-s -Wl,--gc-sections)
+file(GLOB layers_libraries "${CUDALAYER_BUNDLED}/lib/*.a")
+
+if(WIN32)
+  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN)
+  list(APPEND layers_libraries ws2_32 crypt32 bcrypt secur32 iphlpapi)
+  # Zig's linker embeds a manifest that it is given like an object file.
+  add_link_options("${PROJECT_SOURCE_DIR}/layers/os/windows/cudalayer.manifest")
+endif()
