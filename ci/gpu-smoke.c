@@ -1,10 +1,12 @@
-// Runs a kernel built by NVRTC, a cuBLAS product and a cuDNN convolution, and checks their numbers.
+// Runs a kernel built by NVRTC, a cuBLAS product and a convolution through each of cuDNN's two APIs, and checks their
+// numbers. In an image with cudnn-jit, which has no cuBLAS and no older API, it runs the first and the last.
 // Libraries are opened by name alone and no CUDA header is used, so one binary serves every toolkit.
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SIDE = 32, COUNT = SIDE * SIDE, OUT_SIDE = SIDE - 2 };
 typedef void* Handle;
@@ -108,6 +110,112 @@ static void run_convolution(const float* a, const float* b) {
     expect("cuDNN convolution", y, expected, OUT_SIDE * OUT_SIDE);
 }
 
+// The numbers of cudnn_graph.h: the kinds of descriptor, and the types of attribute.
+enum {
+    CONVOLUTION = 1,
+    ENGINE_CONFIG = 3,
+    HEURISTICS = 4,
+    PLAN = 5,
+    FORWARD = 10,
+    GRAPH = 15,
+    VARIANT = 16,
+    TENSOR = 17
+};
+enum { HANDLE = 0, DATA_TYPE = 1, INT64 = 3, FLOAT = 4, POINTER = 6, MODE = 7, HEURISTIC_MODE = 8, DESCRIPTOR = 15 };
+enum { GRAPH_SIDE = 8, GRAPH_OUT = GRAPH_SIDE - 2, CHANNELS = 16, FILTERS = 4, MAX_CONFIGS = 16 };
+
+static Handle new_descriptor(int kind) {
+    Handle descriptor = NULL;
+    CALL(cudnnBackendCreateDescriptor, kind, &descriptor);
+    return descriptor;
+}
+
+static void set(Handle descriptor, int attribute, int type, long count, const void* values) {
+    CALL(cudnnBackendSetAttribute, descriptor, attribute, type, count, values);
+}
+
+static Handle finished(Handle descriptor) {
+    CALL(cudnnBackendFinalize, descriptor);
+    return descriptor;
+}
+
+// Of floats, with the channels innermost, as the JIT engines want them.
+static Handle new_tensor(long id, long count, long channels, long side) {
+    Handle tensor = new_descriptor(TENSOR);
+    set(tensor, /* BYTE_ALIGNMENT */ 900, INT64, 1, &(long){16});
+    set(tensor, /* DATA_TYPE */ 901, DATA_TYPE, 1, &(int){0});
+    set(tensor, /* DIMENSIONS */ 902, INT64, 4, (long[]){count, channels, side, side});
+    set(tensor, /* STRIDES */ 903, INT64, 4, (long[]){side * side * channels, 1, side * channels, channels});
+    set(tensor, /* UNIQUE_ID */ 906, INT64, 1, &id);
+    return finished(tensor);
+}
+
+static Handle new_graph(Handle cudnn) {
+    Handle convolution = new_descriptor(CONVOLUTION), operation = new_descriptor(FORWARD),
+           graph = new_descriptor(GRAPH);
+    set(convolution, /* COMP_TYPE */ 100, DATA_TYPE, 1, &(int){0});
+    set(convolution, /* CONV_MODE */ 101, MODE, 1, &(int){1});
+    set(convolution, /* SPATIAL_DIMS */ 106, INT64, 1, &(long){2});
+    set(convolution, /* DILATIONS */ 102, INT64, 2, (long[]){1, 1});
+    set(convolution, /* FILTER_STRIDES */ 103, INT64, 2, (long[]){1, 1});
+    set(convolution, /* POST_PADDINGS */ 104, INT64, 2, (long[]){0, 0});
+    set(convolution, /* PRE_PADDINGS */ 105, INT64, 2, (long[]){0, 0});
+    set(operation, /* ALPHA */ 700, FLOAT, 1, &(float){1});
+    set(operation, /* BETA */ 701, FLOAT, 1, &(float){0});
+    set(operation, /* CONV_DESC */ 702, DESCRIPTOR, 1, &(Handle){finished(convolution)});
+    set(operation, /* W */ 703, DESCRIPTOR, 1, &(Handle){new_tensor('w', FILTERS, CHANNELS, 3)});
+    set(operation, /* X */ 704, DESCRIPTOR, 1, &(Handle){new_tensor('x', 1, CHANNELS, GRAPH_SIDE)});
+    set(operation, /* Y */ 705, DESCRIPTOR, 1, &(Handle){new_tensor('y', 1, FILTERS, GRAPH_OUT)});
+    set(graph, /* HANDLE */ 800, HANDLE, 1, &cudnn);
+    set(graph, /* OPS */ 801, DESCRIPTOR, 1, &(Handle){finished(operation)});
+    return finished(graph);
+}
+
+// By the first engine that can run it, of those that the usual heuristics and then the fallback offer.
+static Handle new_plan(Handle cudnn, Handle graph) {
+    for (int mode = 3; mode >= 2; --mode) {
+        Handle heuristics = new_descriptor(HEURISTICS), configs[MAX_CONFIGS];
+        set(heuristics, /* MODE */ 200, HEURISTIC_MODE, 1, &mode);
+        set(heuristics, /* OPERATION_GRAPH */ 201, DESCRIPTOR, 1, &graph);
+        if (function("cudnnBackendFinalize")(heuristics) != 0) continue;
+        for (int i = 0; i < MAX_CONFIGS; ++i) configs[i] = new_descriptor(ENGINE_CONFIG);
+        long count = 0;
+        CALL(cudnnBackendGetAttribute, heuristics, /* RESULTS */ 202, DESCRIPTOR, (long)MAX_CONFIGS, &count, configs);
+        for (int i = 0; i < count && i < MAX_CONFIGS; ++i) {
+            Handle plan = new_descriptor(PLAN);
+            set(plan, /* HANDLE */ 400, HANDLE, 1, &cudnn);
+            set(plan, /* ENGINE_CONFIG */ 401, DESCRIPTOR, 1, &configs[i]);
+            if (function("cudnnBackendFinalize")(plan) == 0) return plan;
+        }
+    }
+    fprintf(stderr, "cuDNN has no engine for the graph\n");
+    exit(1);
+}
+
+static void run_graph(const float* a, const float* b) {
+    float expected[COUNT] = {0};
+    Handle cudnn, workspace, y = upload(expected), variant = new_descriptor(VARIANT);
+    CALL(cudnnCreate, &cudnn);
+    Handle plan = new_plan(cudnn, new_graph(cudnn));
+    long count = 0, size = 0;
+    CALL(cudnnBackendGetAttribute, plan, /* WORKSPACE_SIZE */ 402, INT64, 1L, &count, &size);
+    CALL(cuMemAlloc_v2, &workspace, (size_t)size + 1);
+    set(variant, /* UNIQUE_IDS */ 1000, INT64, 3, (long[]){'x', 'w', 'y'});
+    set(variant, /* DATA_POINTERS */ 1001, POINTER, 3, (Handle[]){upload(a), upload(b), y});
+    set(variant, /* WORKSPACE */ 1003, POINTER, 1, &workspace);
+    CALL(cudnnBackendExecute, cudnn, plan, finished(variant));
+
+    const int outputs = GRAPH_OUT * GRAPH_OUT * FILTERS;
+    for (int i = 0; i < outputs; ++i) {
+        const int row = i / FILTERS / GRAPH_OUT, column = i / FILTERS % GRAPH_OUT;
+        for (int k = 0; k < 9 * CHANNELS; ++k) {
+            const int pixel = (row + k / CHANNELS / 3) * GRAPH_SIDE + column + k / CHANNELS % 3;
+            expected[i] += a[pixel * CHANNELS + k % CHANNELS] * b[i % FILTERS * 9 * CHANNELS + k];
+        }
+    }
+    expect("cuDNN graph", y, expected, outputs);
+}
+
 static void list_libraries(void) {
     FILE* maps = fopen("/proc/self/maps", "r");
     for (char line[4096]; maps != NULL && fgets(line, sizeof line, maps) != NULL;) {
@@ -117,8 +225,11 @@ static void list_libraries(void) {
 }
 
 int main(void) {
-    const char* names[] = {"libnvrtc.so", "libcublas.so", "libcudnn.so", "libcuda.so.1"};
-    for (int i = 0; i < 4; ++i) load(names[i]);
+    const int is_jit = access("/usr/local/cuda/share/licenses/cudnn-jit", F_OK) == 0;
+    load("libnvrtc.so");
+    if (!is_jit) load("libcublas.so");
+    load("libcudnn.so");
+    load("libcuda.so.1");
     int device = 0;
     char name[128];
     Handle context;
@@ -132,8 +243,9 @@ int main(void) {
     float a[COUNT], b[COUNT];
     for (int i = 0; i < COUNT; ++i) a[i] = (float)(i * 7 % 11 - 5), b[i] = (float)(i * 5 % 13 - 6);
     run_kernel(device, a, b);
-    run_product(a, b);
-    run_convolution(a, b);
+    if (!is_jit) run_product(a, b);
+    if (!is_jit) run_convolution(a, b);
+    run_graph(a, b);
     list_libraries();
     return 0;
 }

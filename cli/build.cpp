@@ -27,7 +27,7 @@ void check_distinct(const std::vector<Targets>& all) {
     for (const auto& targets : all) {
         Strings places;
         for (const auto& name : targets.names) places.push_back(name.familiar());
-        if (targets.is_archive()) places.push_back(link_target(targets.path));
+        if (targets.is_archive()) places.push_back(link_target(targets.path).string());
         for (const auto& place : places) {
             if (!seen.insert(place).second)
                 throw Error("two images would both be {}", place)
@@ -101,9 +101,10 @@ Command build_command() {
             build_options(),
             {"cudalayer build 12.8 --components runtime,cudnn --push", "cudalayer build . --push",
              "cudalayer build 13.0 --components devel,cublas --base debian:13-slim --load",
-             "cudalayer build --for torch==2.8.0 --base python:3.12-slim -t ghcr.io/acme/torch:2.8 --push",
+             "cudalayer build --for torch==2.8.0 --base python:3.12-slim -t torch --load",
              "cudalayer build --lock cudalayer.lock --push"},
-            build};
+            build,
+            {"components", "for", "base", "tag", "push", "load", "output"}};
 }
 
 }  // namespace cudalayer

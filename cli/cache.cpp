@@ -5,6 +5,18 @@
 namespace cudalayer {
 namespace {
 
+std::string description_of(const std::string& kind) {
+    const std::map<std::string, std::string> descriptions = {{"facts", "lists of what wheels and bases hold"},
+                                                             {"files", "wheels, Debian packages and bases' layers"},
+                                                             {"manifests", "manifests of bases"},
+                                                             {"metadata", "requirements of Python packages"},
+                                                             {"pages", "index pages, for --offline"},
+                                                             {"places", "which repositories have a layer"},
+                                                             {"records", "digests of layers that were packed"},
+                                                             {"tags", "what bases' tags named, for --offline"}};
+    return descriptions.contains(kind) ? descriptions.at(kind) : kind;
+}
+
 int cache(const Invocation& run) {
     auto& store = run.bench.store;
     const auto action = lower(trim(run.arguments.text("ACTION")));
@@ -17,16 +29,16 @@ int cache(const Invocation& run) {
     }
     if (action != "info") throw Error("unknown action '{}'", action).hint("choose info or prune").usage();
     Json kinds = Json::object();
-    std::vector<Strings> rows;
+    std::vector<Strings> rows = {{"WHAT", "FILES", "SIZE"}};
     std::uint64_t total = 0;
     for (const auto& [kind, usage] : store.usage()) {
         kinds[kind] = {{"files", usage.files}, {"bytes", usage.bytes}};
-        rows.push_back({kind, std::to_string(usage.files), human_size(usage.bytes)});
+        rows.push_back({description_of(kind), std::to_string(usage.files), human_size(usage.bytes)});
         total += usage.bytes;
     }
-    print(run.wants_json()
-              ? pretty({{"folder", store.root().string()}, {"bytes", total}, {"kinds", kinds}})
-              : fmt::format("{}: {}\n{}", store.root().string(), human_size(total), columns(rows, "lrr", "  ")));
+    print(run.wants_json() ? pretty({{"folder", store.root().string()}, {"bytes", total}, {"kinds", kinds}})
+                           : fmt::format("{}: {}\n{}", store.root().string(), human_size(total),
+                                         kinds.empty() ? "" : columns(rows, "lrr", "  ")));
     return 0;
 }
 

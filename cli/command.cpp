@@ -28,30 +28,34 @@ Option platform_option(std::string help) {
 }
 
 Options common_options() {
-    return {{"index-url", "URL", "The wheel index; by default the one that pip or uv uses"},
-            {.name = "extra-index-url",
-             .value = "URL",
-             .help = "A further wheel index; by default those that pip or uv uses",
-             .repeatable = true},
-            {.name = "find-links",
-             .value = "DIR",
-             .help = "A folder of wheels and .deb files, tried first",
-             .repeatable = true},
-            {"debian-mirror", "URL", "The root above debian/ and debian-security/"},
-            {"registry-mirror", "URL", "A registry that stands in for Docker Hub when images are read"},
-            {"offline", "", "Fetch nothing: use the cache and --find-links"},
-            {"cache-dir", "DIR", "The cache; by default ~/.cache/cudalayer"},
-            {"specs", "DIR", "A folder of toolkits, laid over the built-in ones"},
-            {"jobs", "N", "How many layers are made at once; by default 4", 'j'},
-            {"timeout", "SECONDS", "Give up on a connection that is silent this long; by default 60"},
-            {"retries", "N", "How often a failed request is tried again; by default 5"},
-            {.name = "insecure-registry",
-             .value = "HOST",
-             .help = "A registry that may be spoken to without TLS",
-             .repeatable = true},
-            {"json", "", "Print the result as JSON"},
-            {"quiet", "", "Print only the result, warnings and errors", 'q'},
-            {"verbose", "", "Print every request", 'v'}};
+    Options options = {{"index-url", "URL", "The wheel index; by default the one that pip or uv uses"},
+                       {.name = "extra-index-url",
+                        .value = "URL",
+                        .help = "A further wheel index; by default those that pip or uv uses",
+                        .repeatable = true},
+                       {.name = "find-links",
+                        .value = "DIR",
+                        .help = "A folder of wheels and .deb files, tried first",
+                        .repeatable = true},
+                       {"debian-mirror", "URL", "The root above debian/ and debian-security/"},
+                       {"registry-mirror", "URL", "A registry that stands in for Docker Hub when images are read"},
+                       {"offline", "", "Fetch nothing: use the cache and --find-links"},
+                       {"cache-dir", "DIR", "The cache; by default ~/.cache/cudalayer"},
+                       {"specs", "DIR", "A folder of toolkits, laid over the built-in ones"},
+                       {"jobs", "N", "How many layers are made at once; by default 4", 'j'},
+                       {"timeout", "SECONDS", "Give up on a connection that is silent this long; by default 60"},
+                       {"retries", "N", "How often a failed request is tried again; by default 5"},
+                       {.name = "insecure-registry",
+                        .value = "HOST",
+                        .help = "A registry that may be spoken to without TLS",
+                        .repeatable = true}};
+    for (auto& option : options) option.group = "Downloads and the cache";
+    options.insert(
+        options.end(),
+        {{.name = "json", .help = "Print the result as JSON", .group = "Output"},
+         {.name = "quiet", .help = "Print only the result, warnings and errors", .letter = 'q', .group = "Output"},
+         {.name = "verbose", .help = "Print every request", .letter = 'v', .group = "Output"}});
+    return options;
 }
 
 }  // namespace cudalayer

@@ -41,6 +41,7 @@ struct Command {
     Options options;
     Strings examples;
     int (*run)(const Invocation&);  // returns the exit status
+    Strings usual;                  // the options that its help shows first
 };
 
 std::vector<Command> all_commands();

@@ -37,21 +37,21 @@ std::string as_text(const Diagnosis& found) {
     }
     std::map<std::string, Strings> toolkits;
     for (const auto& [toolkit, runs] : found.toolkits) toolkits[runs].push_back(toolkit);
-    rows.push_back(
-        {"runs", toolkits["yes"].empty() && toolkits["compatible"].empty() ? "no toolkit" : join(toolkits["yes"])});
+    const bool runs_none = toolkits["yes"].empty() && toolkits["compatible"].empty();
+    rows.push_back({"can run", runs_none ? "none of the CUDA versions that cudalayer knows" : join(toolkits["yes"])});
     if (!toolkits["compatible"].empty())
         rows.push_back({"", join(toolkits["compatible"]) + ", except for PTX that a program hands to the driver"});
     auto text = columns(rows);
 
-    rows.clear();
+    rows = {{"LIBRARY", "COPY THAT LOADS", "COPIES THAT IT HIDES"}};
     for (const auto& [name, paths] : found.libraries) {
-        rows.push_back(
-            {name, paths[0], paths.size() > 1 ? "hides " + join(Strings(paths.begin() + 1, paths.end())) : ""});
+        rows.push_back({name, paths[0], join(std::span(paths).subspan(1))});
     }
-    text += rows.empty() ? "the loader finds no CUDA library\n" : "the loader picks\n" + columns(rows, "", "  ");
+    text += found.libraries.empty() ? "\nthe loader finds no CUDA library\n\n" : "\n" + columns(rows) + "\n";
     for (const auto& each : found.problems)
         text += fmt::format("problem: {}\n  fix: {}\n", printable(each.problem), printable(each.fix));
-    return text;
+    return text + (found.problems.empty() ? "no problem was found: the driver works\n"
+                                          : "CUDA programs may not run here until that is fixed\n");
 }
 
 int doctor(const Invocation& run) {

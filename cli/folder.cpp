@@ -144,7 +144,8 @@ int env(const Invocation& run) {
     const auto contents = installed_contents(run.arguments);
     const auto* usual = run.wants_json() ? "json" : contents.platform.is_windows() ? "powershell" : "sh";
     print(environment_script(contents, prefix,
-                             run.arguments.has("shell") ? lower(trim(run.arguments.text("shell"))) : usual, run.bench.reporter));
+                             run.arguments.has("shell") ? lower(trim(run.arguments.text("shell"))) : usual,
+                             run.bench.reporter));
     return 0;
 }
 
@@ -198,8 +199,9 @@ Command install_command() {
             "Lay out the same tree in a folder",
             options,
             {"cudalayer install 12.8 --prefix ~/cuda --with r",
-             "cudalayer install 12.8 --components runtime,cudnn --platform windows-x64 --prefix /mnt/c/cuda"},
-            install_folder};
+             "cudalayer install --for torch==2.8.0 --prefix ~/cuda --venv .venv"},
+            install_folder,
+            {"prefix", "components", "for", "with", "venv"}};
 }
 
 Command uninstall_command() {

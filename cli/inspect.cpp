@@ -32,12 +32,11 @@ Json layers_json(const std::vector<ImageSummary::Layer>& layers) {
 
 std::string layer_rows(const std::vector<ImageSummary::Layer>& layers) {
     std::uint64_t largest = 0;
-    std::vector<Strings> rows;
-    rows.reserve(layers.size());
+    std::vector<Strings> rows = {{"LAYER", "SIZE", "DIGEST", "SHARE"}};
     for (const auto& layer : layers) largest = std::max(largest, layer.blob.size);
     for (const auto& layer : layers) {
         rows.push_back({layer.note.empty() ? "(no history)" : layer.note.substr(0, 40), human_size(layer.blob.size),
-                        layer.blob.digest.brief(), bar(layer.blob.size, largest, 24)});
+                        layer.blob.digest.brief(), bar(layer.blob.size, largest, 12)});
     }
     return columns(rows, "lr", "  ");
 }
@@ -53,7 +52,7 @@ int inspect_folder(const Invocation& run, const fs::path& prefix) {
     const auto contents = read_contents(prefix);
     auto receipt = Receipt::read(prefix).value_or(Receipt());
     Json components = Json::array();
-    std::vector<Strings> rows;
+    std::vector<Strings> rows = {{"COMPONENT", "SIZE"}};
     std::uint64_t total = 0;
     for (const auto& component : contents.components) {
         std::uint64_t size = 0;
@@ -107,15 +106,12 @@ const ImageSummary* for_platform(const std::vector<ImageSummary>& images, const 
 Json show_changes(const Invocation& run, const ImageSummary& before, const ImageSummary& after) {
     const ImageDiff found(before, after);
     Json changes = Json::array();
-    std::vector<Strings> rows;
+    std::vector<Strings> rows = {{"WHAT", "OLD", "NEW"}};
     for (const auto& change : found.changes) {
         changes.push_back(
             {{"kind", change.kind}, {"name", change.name}, {"old", change.before}, {"new", change.after}});
-        const bool both = !change.before.empty() && !change.after.empty();
-        rows.push_back({both                   ? "~"
-                        : change.after.empty() ? "-"
-                                               : "+",
-                        change.name, change.before + (both ? " -> " : "") + change.after});
+        rows.push_back({change.name, change.before.empty() ? "(none)" : change.before,
+                        change.after.empty() ? "(none)" : change.after});
     }
     Json result = {{"platform", after.platform.str()},
                    {"changes", changes},
@@ -124,13 +120,14 @@ Json show_changes(const Invocation& run, const ImageSummary& before, const Image
                    {"pull_unpacked", found.pull_unpacked}};
     if (run.wants_json()) return result;
     print(printable(after.platform.str()) + (before.digest == after.digest ? ": the same image\n" : "\n") +
-          columns(rows, "", "  "));
+          (found.changes.empty() ? "" : columns(rows, "", "  ")));
     if (!found.new_layers.empty()) print("new layers\n" + layer_rows(found.new_layers));
     print(
         fmt::format("a node that has the old image pulls {} of {}", human_size(found.pull), human_size(after.size())));
     print(found.pull_unpacked == found.pull
               ? "\n"
-              : fmt::format("; {} where it keeps only unpacked layers\n", human_size(found.pull_unpacked)));
+              : fmt::format("\nDocker's classic store pulls {}, as it fetches every layer above a changed one\n",
+                            human_size(found.pull_unpacked)));
     return result;
 }
 

@@ -93,9 +93,9 @@ Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const 
     }
     const auto command = lock.spec.empty() && (spec.empty() || is_pyproject(spec))
                              ? lock_command_for(wanted.request)
-                             : "cudalayer lock " + shell_word(spec);
+                             : "cudalayer lock " + shell_word(spec.string());
     throw Error("{} does not fit {}: {}", file.string(), spec.empty() ? "what is asked for" : spec.string(), why)
-        .hint("`{} -o {}` writes it again", command, shell_word(file))
+        .hint("`{} -o {}` writes it again", command, shell_word(file.string()))
         .usage();
 }
 
@@ -161,7 +161,8 @@ Options lock_options() {
 
 fs::path spec_path(const Arguments& arguments) {
     const auto typed = arguments.text("VERSION");
-    if (!typed.empty() && !Version::try_parse(typed) && fs::is_directory(typed_path(typed))) {
+    if (!typed.empty() && !Version::try_parse(typed) && fs::is_directory(typed_path(typed)) &&
+        (plain_toolkit_name(typed) == typed || fs::exists(typed_path(typed) / "pyproject.toml"))) {
         auto file = (typed_path(typed) / "pyproject.toml").lexically_normal();
         if (fs::exists(file)) return file;
         throw Error("the folder {} has no pyproject.toml", typed)

@@ -22,7 +22,7 @@ Strings row_of(std::span<const LayerReport> reports, bool plan) {
         size += report.layer->size();
         is_exact = is_exact && report.layer->info().record;
     }
-    const auto shown = size == 0 ? "?" : (is_exact ? "" : "~") + human_size(size);
+    const auto shown = size == 0 ? "unknown" : (is_exact ? "" : "about ") + human_size(size);
     const auto& info = reports[0].layer->info();
     if (reports.size() == 1)
         return {info.label, shown, info.record ? info.record->blob.digest.brief() : "", outcomes.begin()->first,
@@ -36,7 +36,7 @@ Strings row_of(std::span<const LayerReport> reports, bool plan) {
 
 std::vector<Strings> rows_of(std::span<const LayerReport> layers, bool plan) {
     const bool merges = layers.size() > max_plain_rows;
-    std::vector<Strings> rows;
+    std::vector<Strings> rows = {{"LAYER", "SIZE", "DIGEST", "STATE", "WHY"}};
     while (!layers.empty()) {
         const auto& group = layers[0].layer->info().group;
         std::size_t count = 1;

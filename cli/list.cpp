@@ -9,7 +9,7 @@ namespace {
 int list_toolkits(const Invocation& run) {
     const auto& catalogue = run.bench.catalogue;
     Json list = Json::array();
-    std::vector<Strings> rows = {{"TOOLKIT", "RELEASE", "CUDNN", "DRIVER", "PLATFORMS"}};
+    std::vector<Strings> rows = {{"TOOLKIT", "RELEASE", "CUDNN", "OLDEST DRIVER", "PLATFORMS"}};
     for (const auto& series : catalogue.series()) {
         const auto& toolkit = catalogue.toolkit(series.str());
         std::set<std::string> platforms;
@@ -23,8 +23,7 @@ int list_toolkits(const Invocation& run) {
                         {"cudnn", cudnn},
                         {"driver", driver},
                         {"platforms", platforms}});
-        rows.push_back(
-            {toolkit.name(), toolkit.release.str(), cudnn, driver.empty() ? "" : driver + "+", join(platforms)});
+        rows.push_back({toolkit.name(), toolkit.release.str(), cudnn, driver, join(platforms)});
     }
     print(run.wants_json() ? pretty(list) : columns(rows));
     return 0;
@@ -57,7 +56,10 @@ int list(const Invocation& run) {
         rows.push_back(
             {component.name, version, sized ? human_size(pin->size) : "", join(groups, ","), component.summary});
     }
-    print(run.wants_json() ? pretty(list) : columns(rows, "llr"));
+    const auto remark = wrapped(
+        "WHEEL is the size of the download. A layer is about as large, except nvrtc's: from CUDA 12.8 on "
+        "it is half the size, because it leaves out a second build that nothing links.");
+    print(run.wants_json() ? pretty(list) : columns(rows, "llr") + "\n" + remark);
     return 0;
 }
 

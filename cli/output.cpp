@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "layers/base/error.hpp"
+#include "layers/os/system.hpp"
 
 namespace cudalayer {
 namespace {
@@ -13,7 +14,28 @@ std::size_t width_of(std::string_view text) {
     return std::count_if(text.begin(), text.end(), [](unsigned char c) { return c < 0x80 || c >= 0xc0; });
 }
 
+std::size_t line_width() {
+    constexpr std::size_t narrowest = 50, usual = 80, widest = 120;
+    const auto width = parse_number(environment("COLUMNS")).value_or(terminal_width().value_or(usual));
+    return std::clamp<std::size_t>(width, narrowest, widest);
+}
+
+// A piece is never broken.
+std::string in_lines(const Strings& pieces, std::size_t indent) {
+    const auto width = line_width();
+    std::string text;
+    std::size_t column = width;
+    for (const auto& piece : pieces) {
+        const bool breaks = column + 1 + width_of(piece) > width;
+        text += breaks ? (text.empty() ? "" : "\n") + std::string(indent, ' ') + piece : " " + piece;
+        column = (breaks ? indent : column + 1) + width_of(piece);
+    }
+    return text + "\n";
+}
+
 }  // namespace
+
+std::string wrapped(std::string_view text, std::size_t indent) { return in_lines(split(text, " "), indent); }
 
 void print(std::string_view text) {
     if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
@@ -49,16 +71,9 @@ std::string columns(const std::vector<Strings>& rows, std::string_view align, st
 }
 
 std::string named_list(const std::string& title, const Strings& items) {
-    constexpr std::size_t width = 100;
-    std::string text = items.empty() ? "" : fmt::format("{} ({})", title, items.size());
-    std::size_t column = width;
-    for (const auto& item : items) {
-        const auto shown = printable(item) + (&item == &items.back() ? "\n" : ",");
-        const bool breaks = column + width_of(shown) >= width;
-        text += (breaks ? "\n  " : " ") + shown;
-        column = (breaks ? 2 : column + 1) + width_of(shown);
-    }
-    return text;
+    Strings pieces;
+    for (const auto& item : items) pieces.push_back(printable(item) + (&item == &items.back() ? "" : ","));
+    return items.empty() ? "" : fmt::format("{} ({})\n{}", title, items.size(), in_lines(pieces, 2));
 }
 
 std::string package_list(const std::map<std::string, std::string>& versions) {

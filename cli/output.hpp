@@ -13,6 +13,9 @@ void print_message(std::string_view text);
 // Text from a file or a server, with the control characters that could drive a terminal spelled out.
 std::string printable(std::string_view text);
 
+// Text in lines that fit the terminal, broken between words. Each starts with `indent` spaces and ends in a newline.
+std::string wrapped(std::string_view text, std::size_t indent = 0);
+
 // Rows in aligned columns. `align` has an 'r' for each column that is set to the right.
 std::string columns(const std::vector<Strings>& rows, std::string_view align = "", std::string_view indent = "");
 

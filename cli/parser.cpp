@@ -3,25 +3,18 @@
 #include <CLI/CLI.hpp>
 
 #include "build_info.hpp"
+#include "cli/help.hpp"
 #include "cli/output.hpp"
 
 namespace cudalayer {
 namespace {
-
-constexpr auto overview = R"(Examples:
-  cudalayer build 12.8 --components runtime,cudnn --push
-  cudalayer build . --push
-  cudalayer build --for torch==2.8.0 --base python:3.12-slim --load
-  cudalayer install 12.8 --prefix ~/cuda --with r
-
-`cudalayer COMMAND --help` describes a command. Each common option can also be set as CUDALAYER_<NAME>.)";
 
 std::string version_text() {
     const auto bundled = named_list("bundled libraries", split(build_info::bundled_libraries, ","));
     return std::string(trim(fmt::format("cudalayer {}\n{}", build_info::version, bundled)));
 }
 
-void declare(CLI::App& app, const Options& options, const std::string& group, Arguments& arguments) {
+void declare(CLI::App& app, const Options& options, Arguments& arguments) {
     for (const auto& option : options) {
         const auto names = option.is_positional()
                                ? option.name
@@ -30,16 +23,19 @@ void declare(CLI::App& app, const Options& options, const std::string& group, Ar
             arguments.values[name].insert(arguments.values[name].end(), results.begin(), results.end());
             return true;
         };
-        auto* declared = app.add_option(names, keep, option.full_help())->type_name(option.value);
-        if (option.is_positional()) {
-            declared->required(option.required);
-        } else {
-            declared->group(group)
-                ->take_all()
-                ->disable_flag_override()
-                ->expected(option.value.empty() ? 0 : 1)
-                ->required(option.required);
-        }
+        auto* declared = app.add_option(names, keep);
+        if (!option.is_positional())
+            declared->take_all()->disable_flag_override()->expected(option.value.empty() ? 0 : 1);
+    }
+}
+
+void check_required(const Command& command, const Arguments& arguments) {
+    for (const auto& option : command.options) {
+        if (!option.required || arguments.has(option.name)) continue;
+        const auto choices = option.choices.empty() ? "" : "choose from " + join(option.choices) + ", ";
+        throw Error("{}{} is required", option.is_positional() ? "" : "--", option.name)
+            .hint("{}as in `{}`", choices, command.examples[0])
+            .usage();
     }
 }
 
@@ -61,7 +57,8 @@ void read_environment(Arguments& arguments) {
 }
 
 // Only an option's name is quoted, since its value may hold a password.
-Error unexpected(const std::string& word, const Command* command, const std::vector<Command>& commands) {
+Error unexpected(const std::string& word, const Command* command, const std::vector<Command>& commands,
+                 const Arguments& arguments) {
     Strings choices;
     if (word.starts_with('-')) {
         for (const auto& options : {command != nullptr ? command->options : Options(), common_options()}) {
@@ -74,10 +71,20 @@ Error unexpected(const std::string& word, const Command* command, const std::vec
             const auto same = [&](const Option& option) { return "--" + option.name == split_once(word, "=").first; };
             if (std::any_of(other.options.begin(), other.options.end(), same)) owners.push_back(other.name);
         }
-        return Error("unknown option '{}'", split_once(word, "=").first)
-            .hint("{}", owners.empty() ? suggest(split_once(word, "=").first, choices) : "it is for " + join(owners))
+        const auto name = split_once(word, "=").first;
+        const auto listing =
+            fmt::format("`cudalayer {} --help` lists the options", command != nullptr ? command->name : "COMMAND");
+        const auto guess = did_you_mean(name, choices).value_or(listing);
+        return Error("unknown option '{}'", name)
+            .hint("{}", owners.empty() ? guess : "it is for " + join(owners))
             .usage();
     }
+    const auto takes_components = [](const Option& option) { return option.name == "components"; };
+    if (command != nullptr && !arguments.has("components") && is_word(word, "-,@.") &&
+        std::any_of(command->options.begin(), command->options.end(), takes_components))
+        return Error("unexpected argument '{}'", word)
+            .hint("components are named with -c, as in `-c {}`", word)
+            .usage();
     if (command != nullptr) {
         return Error("unexpected argument '{}'", split_once(word, "://").first)
             .hint("a list has commas and no spaces, or stands in quotes")
@@ -95,40 +102,41 @@ std::optional<std::pair<Command, Arguments>> parse_command_line(Strings words) {
         words.erase(words.begin());
         words.emplace_back("--help");
     }
+    if (!words.empty() && words[0] == "version") words[0] = "--version";
+
     const auto commands = all_commands();
     Arguments arguments;
-    CLI::App app("Assembles OCI images straight from NVIDIA's CUDA wheels: no daemon, no root.", "cudalayer");
-    app.get_formatter()->column_width(30);
-    app.allow_extras()->require_subcommand(0, 1);
+    CLI::App app;
+    app.allow_extras()->require_subcommand(0, 1)->allow_windows_style_options(false);
     app.set_version_flag("--version", version_text());
-    declare(app, common_options(), "Common options", arguments);
+    declare(app, common_options(), arguments);
     for (const auto& command : commands) {
-        auto* sub = app.add_subcommand(command.name, command.summary)->group("Commands");
-        sub->footer("Examples:\n  " + join(command.examples, "\n  "));
+        auto* sub = app.add_subcommand(command.name);
         if (!contains(words, command.name)) continue;
-        declare(*sub, command.options, "Options", arguments);
-        declare(*sub, common_options(), "Common options", arguments);
+        declare(*sub, command.options, arguments);
+        declare(*sub, common_options(), arguments);
     }
-    app.footer(overview);
+    bool wants_help = false;
     try {
         app.parse(Strings(words.rbegin(), words.rend()));
     } catch (const CLI::CallForVersion& version) {
         print(fmt::format("{}\n", version.what()));
         return std::nullopt;
     } catch (const CLI::Success&) {
-        print(app.help());
-        return std::nullopt;
+        wants_help = true;
     } catch (const CLI::ParseError& error) {
         throw Error("{}", error.what()).hint("--help describes the command").usage();
     }
     const auto chosen = std::find_if(commands.begin(), commands.end(),
                                      [&](const Command& each) { return app.got_subcommand(each.name); });
     const auto* command = chosen != commands.end() ? &*chosen : nullptr;
-    if (const auto extras = app.remaining(true); !extras.empty()) throw unexpected(extras[0], command, commands);
-    if (command == nullptr) {
-        print(app.help());
+    if (const auto extras = app.remaining(true); !extras.empty() && (!wants_help || command == nullptr))
+        throw unexpected(extras[0], command, commands, arguments);
+    if (wants_help || command == nullptr) {
+        print(command != nullptr ? command_help(*command) : overview_help(commands));
         return std::nullopt;
     }
+    check_required(*command, arguments);
     read_environment(arguments);
     return std::pair(*command, arguments);
 }

@@ -66,9 +66,9 @@ std::string headline(const ImagePlan& image, const Strings& names, const Strings
     const auto& first = image.platforms[0];
     const auto cuda = first.layers.empty() ? "no CUDA" : "CUDA " + first.cuda.str();
     const bool is_application = image.request.is_application();
-    const auto glue = image.with.empty() || is_application ? "" : ", with glue for " + join(image.with, " and ");
+    const auto support = image.with.empty() || is_application ? "" : ", with support for " + join(image.with, " and ");
     return fmt::format("{}: {}{} for {} on {}{}", join(names), is_application ? "an application with " : "", cuda,
-                       join(platforms, " and "), image.request.base.str(), glue);
+                       join(platforms, " and "), image.request.base.str(), support);
 }
 
 int plan(const Invocation& run) {
@@ -113,7 +113,8 @@ Command plan_command() {
             options,
             {"cudalayer plan 12.8 --components runtime,cudnn", "cudalayer plan . --push",
              "cudalayer plan 12.8 --prefix ~/cuda"},
-            plan};
+            plan,
+            {"components", "for", "base", "push", "prefix"}};
 }
 
 }  // namespace cudalayer

@@ -59,10 +59,16 @@ void Terminal::progress(const std::string& job, std::uint64_t done, std::uint64_
     for (const auto& [name, each] : jobs_) print_message(fmt::format("{}: {}\n", printable(name), pace(each)));
 }
 
+void Terminal::expect(std::uint64_t total) {
+    const std::lock_guard lock(mutex_);
+    overall_ = {Clock::now(), 0, total};
+}
+
 void Terminal::finished(const std::string& job) {
     const std::lock_guard lock(mutex_);
     const auto entry = jobs_.extract(job);
     if (!entry) return;
+    overall_.done += entry.mapped().done;
     const auto seconds = std::chrono::duration<double>(Clock::now() - entry.mapped().started).count();
     redraw(live_ ? "" : fmt::format("{}: done in {:.1f} s\n", printable(job), seconds));
 }
@@ -74,6 +80,11 @@ void Terminal::redraw(const std::string& above) {
     std::size_t longest = 0;
     for (const auto& job : jobs_) longest = std::max(longest, job.first.size());
     const auto cells = std::min<std::size_t>(30, width - std::min(width, longest + 50));
+    if (auto all = overall_; all.total > 0 && !jobs_.empty()) {
+        for (const auto& job : jobs_) all.done += job.second.done;
+        all.done = std::min(all.done, all.total);
+        rows.push_back({"in all", bar(all.done, all.total, cells, "─"), pace(all)});
+    }
     for (const auto& [name, job] : jobs_) {
         if (rows.size() < 12) rows.push_back({name, bar(job.done, job.total, cells, "─"), pace(job)});
     }

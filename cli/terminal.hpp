@@ -19,6 +19,7 @@ public:
     void notice(const std::string& text) override;
     void detail(const std::string& text) override;
     void progress(const std::string& job, std::uint64_t done, std::uint64_t total) override;
+    void expect(std::uint64_t total) override;
     void finished(const std::string& job) override;
     void error(const Error& error);
 
@@ -40,6 +41,7 @@ private:
     bool verbose_ = false;
     std::mutex mutex_;
     std::map<std::string, Job> jobs_;
+    Job overall_;  // its `done` counts the jobs that have finished
     std::map<std::string, bool> said_;
     std::size_t lines_drawn_ = 0;
     Clock::time_point drawn_at_ = Clock::now();

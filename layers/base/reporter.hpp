@@ -16,6 +16,8 @@ public:
     virtual void detail(const std::string& /*text*/) {}
     // `total` is 0 where it is not known.
     virtual void progress(const std::string& /*job*/, std::uint64_t /*done*/, std::uint64_t /*total*/) {}
+    // The jobs that follow will do about this much in all. 0 ends that.
+    virtual void expect(std::uint64_t /*total*/) {}
     virtual void finished(const std::string& /*job*/) {}
 };
 

@@ -112,6 +112,10 @@ std::string human_size(std::uint64_t bytes) {
 }
 
 std::string suggest(std::string_view typed, const Strings& choices) {
+    return did_you_mean(typed, choices).value_or("choose from " + join(choices));
+}
+
+std::optional<std::string> did_you_mean(std::string_view typed, const Strings& choices) {
     const auto word = lower(typed.substr(0, 100));
     std::size_t best = word.size() / 3 + 1;
     Strings nearest;
@@ -121,7 +125,7 @@ std::string suggest(std::string_view typed, const Strings& choices) {
         if (distance <= best) nearest.push_back(choice);
         best = std::min(best, distance);
     }
-    if (nearest.empty() || nearest.size() > 3) return "choose from " + join(choices);
+    if (nearest.empty() || nearest.size() > 3) return std::nullopt;
     return "did you mean '" + join(nearest, "' or '") + "'?";
 }
 

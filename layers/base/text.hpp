@@ -62,7 +62,9 @@ bool contains(const Range& range, const Value& value) {
 
 // Decimal units, as registries and package indexes show them.
 std::string human_size(std::uint64_t bytes);
-// "did you mean 'x'?" where one choice is close to `typed`, else the list of choices.
+// "did you mean 'x'?", where a few choices are close to `typed`.
+std::optional<std::string> did_you_mean(std::string_view typed, const Strings& choices);
+// That, or else the list of choices.
 std::string suggest(std::string_view typed, const Strings& choices);
 
 std::string base64_encode(std::string_view bytes);

@@ -7,17 +7,25 @@ namespace {
 
 Component read_component(const Table& entry) {
     entry.allow({"name", "summary", "project", "generated_from", "incomplete", "aliases", "needs", "opens", "exclude",
-                 "optional", "system", "default", "own_release", "linux_only", "complete_from"});
-    if (!is_word(entry.text("name"), "_"))
+                 "optional", "system", "default", "own_release", "linux_only", "complete_from", "instead_of"});
+    if (!is_word(entry.text("name"), "_-"))
         throw Error("{}: a component's name is letters and digits", entry.where("name")).usage();
     return {entry.text("name"),           entry.text("summary"),    entry.text("project"),
             entry.text("generated_from"), entry.text("incomplete"), entry.texts("aliases"),
             entry.texts("needs"),         entry.texts("opens"),     entry.texts("exclude"),
             entry.texts("optional"),      entry.texts("system"),    entry.flag("default"),
-            entry.flag("own_release"),    entry.flag("linux_only"), entry.number("complete_from")};
+            entry.flag("own_release"),    entry.flag("linux_only"), entry.number("complete_from"),
+            entry.text("instead_of")};
 }
 
 }  // namespace
+
+std::string plain_toolkit_name(std::string_view typed) {
+    const auto text = lower(trim(typed));
+    if (matches(text, "cu[0-9][0-9][0-9]")) return text.substr(2, 2) + "." + text.substr(4);
+    if (matches_any(text, {"cuda[0-9]*", "cuda[-_ ][0-9]*"})) return text.substr(text.find_first_of("0123456789"));
+    return std::string(trim(typed));
+}
 
 std::string Component::project_in(std::uint64_t generation) const {
     return own_release || generation < first_unsuffixed_generation ? fmt::format("{}-cu{}", project, generation)
@@ -35,7 +43,7 @@ Catalogue::Catalogue(const Sourced& user_folder) : files_(user_folder) {
         loaders_[Version::parse(generation).part(0)] = top.table("loaded_by").texts(generation);
     for (const auto& component : components_) {
         if (component.is_default) groups_["default"].push_back(component.name);
-        if (component.generated_from.empty()) groups_["all"].push_back(component.name);
+        if (component.generated_from.empty() && component.instead_of.empty()) groups_["all"].push_back(component.name);
     }
 }
 
@@ -86,7 +94,7 @@ std::vector<Version> Catalogue::series() const {
 }
 
 const Toolkit& Catalogue::toolkit(const std::string& typed) const {
-    const auto version = Version::try_parse(typed);
+    const auto version = Version::try_parse(plain_toolkit_name(typed));
     const auto name = version && version->release.size() > 1 ? version->series() : "";
     if (!toolkits_.contains(name)) {
         const auto file = "toolkits/" + name + ".toml";

@@ -13,6 +13,7 @@ struct Component {
     bool own_release = false;
     bool linux_only = false;
     std::uint64_t complete_from = 0;
+    std::string instead_of;
 
     // Its name on the index.
     std::string project_in(std::uint64_t generation) const;
@@ -68,6 +69,9 @@ private:
     std::map<std::uint64_t, Strings> loaders_;         // by generation, globs on packages
     mutable std::map<std::string, Toolkit> toolkits_;  // parsed when first asked for
 };
+
+// "12.8" for R's "cuda12.8" and for torch's "cu128". Other text stays as it is.
+std::string plain_toolkit_name(std::string_view typed);
 
 constexpr std::uint64_t first_unsuffixed_generation = 13;
 // The project whose requirements say which wheels make up a toolkit.

@@ -18,7 +18,8 @@ std::map<std::string, Strings> lists_in(const Table& table) {
 }  // namespace
 
 LoadRules::LoadRules(const Catalogue& all) : LibraryRules(all), catalogue(all) {
-    const auto sonames = read_rules(all, "sonames.toml").allow({"dlls", "components", "debian"});
+    const auto sonames = read_rules(all, "sonames.toml").allow({"dlls", "not_in_cudnn_jit", "components", "debian"});
+    not_in_cudnn_jit = sonames.texts("not_in_cudnn_jit");
     dlls = sonames.texts("dlls");
     components_ = lists_in(sonames.table("components"));
     debian_ = lists_in(sonames.table("debian"));

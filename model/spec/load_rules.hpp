@@ -32,6 +32,7 @@ public:
     const Catalogue& catalogue;
     Strings unused;
     Strings dlls;
+    Strings not_in_cudnn_jit;
 
 private:
     struct Entry {

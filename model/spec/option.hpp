@@ -18,6 +18,7 @@ struct Option {
     bool repeatable = false;
     Strings choices;
     Offers offers = Offers::Nothing;
+    std::string group;  // its heading in the help
 
     bool is_positional() const { return name != lower(name); }
     std::string full_help() const { return repeatable ? help + "; repeatable" : help; }

@@ -3,6 +3,7 @@
 #include "layers/base/json.hpp"
 #include "layers/oci/reference.hpp"
 #include "layers/wheel/requirement.hpp"
+#include "model/spec/catalogue.hpp"
 
 namespace cudalayer {
 namespace {
@@ -72,7 +73,7 @@ void read_with(ImageSpec& image, const Strings& values, Folder /*folder*/) {
     image.request.with.clear();
     for (const auto& word : words_of(values)) {
         if (!contains(consumer_names(), word)) {
-            throw Error("there is no glue for '{}'", word)
+            throw Error("there is no support to add for '{}'", word)
                 .hint("choose {}; Java needs none", join(consumer_names(), " or "))
                 .usage();
         }
@@ -130,7 +131,8 @@ std::vector<Setting> selection_settings() {
                     .offers = Option::Offers::Toolkits},
          .scope = Scope::Selection,
          .is_never_a_name = true,
-         .read = [](ImageSpec& image, const Strings& values, Folder) { image.request.cuda = last_of(values); },
+         .read = [](ImageSpec& image, const Strings& values,
+                    Folder) { image.request.cuda = plain_toolkit_name(last_of(values)); },
          .write = [](const Request& request, Folder) { return one_if(!request.cuda.empty(), request.cuda); }},
         {.key = "components",
          .option = {.name = "components",
@@ -164,7 +166,10 @@ std::vector<Setting> selection_settings() {
          .read = read_consumers,
          .write = write_consumers},
         {.key = "with",
-         .option = {.name = "with", .value = "LIST", .help = "Glue for python or r", .choices = consumer_names()},
+         .option = {.name = "with",
+                    .value = "LIST",
+                    .help = "Add what python or r needs to find CUDA",
+                    .choices = consumer_names()},
          .shape = Shape::List,
          .scope = Scope::Selection,
          .is_never_a_name = true,
@@ -290,9 +295,17 @@ void Setting::apply(ImageSpec& image, const Strings& values, const fs::path& fol
 const std::vector<Setting>& all_settings() {
     static const auto all = [] {
         std::vector<Setting> settings;
-        for (const auto& group :
-             {selection_settings(), python_settings(), image_settings(), application_settings(), output_settings()})
-            settings.insert(settings.end(), group.begin(), group.end());
+        const auto add = [&](const std::string& heading, std::vector<Setting> group) {
+            for (auto& setting : group) {
+                setting.option.group = heading;
+                settings.push_back(std::move(setting));
+            }
+        };
+        add("What goes in", selection_settings());
+        add("Python", python_settings());
+        add("The image", image_settings());
+        add("Applications", application_settings());
+        add("Where it goes", output_settings());
         return settings;
     }();
     return all;

@@ -118,7 +118,13 @@ std::vector<std::optional<Written>> Delivery::make(const Layers& layers) {
         if (parcel.must_be_written())
             fetches.push_back({parcel.layer().size(), [&] { parcel.layer().locate(); }, [&] { send(parcel); }});
     }
+    std::uint64_t total = 0;
+    for (const auto& fetch : fetches) total += fetch.size;
+    const bool is_total_known =
+        std::none_of(fetches.begin(), fetches.end(), [](const Fetch& each) { return each.size == 0; });
+    reporter_.expect(fetches.size() > 1 && is_total_known ? total : 0);
     fetch_all(std::move(fetches), jobs_);
+    reporter_.expect(0);
 
     std::vector<std::optional<Written>> written;
     for (auto& parcel : parcels) {

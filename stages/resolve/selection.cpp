@@ -75,6 +75,7 @@ public:
         }
         if (!skipped_.empty()) inputs_.reporter.notice("skipped, since they exist for Linux only: " + join(skipped_));
         match_linker();
+        refuse_rivals();
     }
 
     const Wish& wish(const std::string& name) { return wishes_[name]; }
@@ -161,6 +162,18 @@ private:
         auto error = Error("CUDA {} has no {} for {}", toolkit_.name(), component.name, target_.platform.str()).usage();
         if (others.empty()) return std::move(error).hint("NVIDIA makes no wheel of it for that platform");
         return std::move(error).hint("these toolkits have it: {}", join(others));
+    }
+
+    void refuse_rivals() const {
+        for (const auto& pinned : pins_) {
+            const auto& name = pinned.first;
+            const auto& rival = catalogue_.component(name).instead_of;
+            if (!pins_.contains(rival)) continue;
+            throw Error("{} ({}) and {} ({}) cannot be together, because their files have the same names", name,
+                        wishes_.at(name).reason, rival, wishes_.at(rival).reason)
+                .hint("choose one; {} is {}", name, catalogue_.component(name).summary)
+                .usage();
+        }
     }
 
     // The versions of nvJitLink that go with a wheel that uses it, by the toolkits on either side of that wheel.

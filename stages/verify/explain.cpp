@@ -213,6 +213,7 @@ private:
             const auto typed = rules_.component_with(library);
             components[split_once(typed, "@").first] = typed;
         }
+        if (components.contains("cudnn")) components.erase("cudnn-jit");
         Strings typed;
         for (const auto& each : components) typed.push_back(each.second);
         return fmt::format("cudalayer build {} --components {}", toolkit, join(typed, ","));

@@ -16,6 +16,7 @@ constexpr auto codes = std::to_array<std::pair<std::string_view, Outlook>>({
     {"mixed-generations", Outlook::WillLoad},   {"driver-on-path", Outlook::WillLoad},
     {"all-gpus-visible", Outlook::WillLoad},    {"no-gke-path", Outlook::WillLoad},
     {"system-library", Outlook::WillLoad},      {"no-compiler", Outlook::WillLoad},
+    {"cudnn-jit", Outlook::WillLoad},
 });
 
 }  // namespace

@@ -104,6 +104,16 @@ void check_copies(const Survey& survey, std::vector<Finding>& findings) {
          "keep one generation; cuDNN, NCCL and others have one soname in both, so the wrong one may load"});
 }
 
+void note_cudnn_jit(const Survey& survey, std::vector<Finding>& findings) {
+    const auto& libraries = survey.cuda_libraries;
+    if (std::none_of(libraries.begin(), libraries.end(),
+                     [&](const ImagePath& path) { return survey.is_cudnn_jit(path); }))
+        return;
+    findings.push_back(
+        {"cudnn-jit", "this cuDNN is the JIT build, which serves only the graph API, and only on Ampere or later",
+         "for torch, JAX or any other user of cuDNN's older API, take the component cudnn instead", true});
+}
+
 void check_driver_setup(const Survey& survey, std::vector<Finding>& findings) {
     const auto& launch = survey.system.launch;
     std::set<std::string> told;

@@ -136,7 +136,17 @@ void ProcessModel::finish_loading(std::size_t first_new, const Preloaded& preloa
     for (auto i = first_new; i < end && faults_.size() == faults_before; ++i) bind(objects_[i]);
     for (auto i = first_new; i < end; ++i) {
         const auto object = objects_[i];
-        for (const auto& glob : object.binary->opens) open_from(object.chain.back(), glob, preloaded);
+        // The frameworks call the older API, which the JIT build would look for in libraries that it lacks.
+        const auto is_frameworks = [&](const std::string& file) {
+            const auto* package = survey_->python.owner(file);
+            return package != nullptr && !package->framework.loads.empty();
+        };
+        const bool is_jit = survey_->is_cudnn_jit(object.chain.back()) &&
+                            std::none_of(object.chain.begin(), object.chain.end(), is_frameworks);
+        for (const auto& glob : object.binary->opens) {
+            if (!is_jit || !matches_any(glob, survey_->rules.not_in_cudnn_jit))
+                open_from(object.chain.back(), glob, preloaded);
+        }
     }
 }
 

@@ -49,6 +49,13 @@ Survey::Survey(const System& files, const LoadRules& known)
     has_c_library = finds_c_library(*this);
 }
 
+bool Survey::is_cudnn_jit(const ImagePath& path) const {
+    const auto real = system.resolve(path.str()).value_or(path);
+    if (!real.name().starts_with("libcudnn.so")) return false;
+    return is_in_toolkit(real) ? contents && contents->find("cudnn-jit") != nullptr
+                               : contains(real.str(), "/cudnn_jit/");
+}
+
 bool Survey::may_fail(const ImagePath& path) const {
     const auto* package = python.owner(path);
     return matches_any(path.name(), rules.optional) ||

@@ -29,6 +29,7 @@ struct Survey : Immovable {
     bool has_c_library = false;
 
     bool is_in_toolkit(const ImagePath& path) const { return path.parent() == toolkit_folder; }
+    bool is_cudnn_jit(const ImagePath& path) const;
     // True for a file that is bundled, cached or optional, so that nothing depends on its loading.
     bool may_fail(const ImagePath& path) const;
     // The copies that the loader could load, if it found them.

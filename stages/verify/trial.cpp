@@ -217,7 +217,8 @@ private:
             if (tried.insert(name).second) try_name(name);
         }
         for (const auto& component : survey_.contents.value_or(Contents()).components) {
-            for (const auto& name : component.libraries) {
+            // A soname sorts after the link to it, and tells more when both are gone.
+            for (const auto& name : Strings(component.libraries.rbegin(), component.libraries.rend())) {
                 if (!matches_any(name, survey_.rules.optional) && tried.insert(name).second) try_name(name);
             }
         }

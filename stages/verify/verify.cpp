@@ -17,6 +17,7 @@ Verdict judge(const Survey& survey) {
             {"no-cuda", "it holds no CUDA library", "build it with `cudalayer build`, or check the name"});
     check_copies(survey, verdict.findings);
     check_packages(survey, verdict.findings);
+    note_cudnn_jit(survey, verdict.findings);
     return verdict;
 }
 

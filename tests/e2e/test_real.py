@@ -106,7 +106,7 @@ def test_literal_digests(real_tool):
     """Users' locks hold these. If one changes, the format's version must, and the old bytes must still be made."""
     real.fetch("12.8", SMALL)
     built = real_tool.json(
-        "build", "12.8", "-c", "runtime,nvrtc,stubs", "--base=scratch", "--with=python,r", "--repack"
+        "build", "12.8", "-c", "runtime,nvrtc,stubs", "--base=scratch", "--repack"
     )[0]
     assert [layer["digest"] for layer in built["layers"][:3]] + [built["digest"]] == [
         "sha256:679c4e0f04935c37139834d12e4f809f743dabf5e5be0bb7f293e04288030c47",

@@ -71,7 +71,7 @@ def test_completions(tool):
     for typed, expected in {
         "ver": "verify",
         "build --comp": "--components --compression",
-        "build --components a,cud": "a,cudnn",
+        "build --components a,cud": "a,cudnn a,cudnn-jit",
     }.items():
         assert run("bash", "-c", script, "bash", "cudalayer", *typed.split()) == expected + "\n"
     assert run("fish", "-c", tool("completions", "fish") + "complete -C 'cudalayer env --shell po'").startswith(
@@ -100,11 +100,9 @@ def test_the_kubernetes_examples():
 
 
 @full
-def test_the_workflow_example():
-    assert (
-        json.loads(run("actionlint", "-format", "{{json .}}", ROOT / "examples/github-actions.yml", env=os.environ))
-        == []
-    )
+def test_the_workflows():
+    files = (ROOT / "examples/github-actions.yml", ROOT / ".github/workflows/ci.yml")
+    assert json.loads(run("actionlint", "-format", "{{json .}}", *files, env=os.environ)) == []
 
 
 def defaults_of_a_stock_build(folder, env):
