@@ -225,6 +225,8 @@ private:
             error.set_hint("for a private CA, set SSL_CERT_FILE, or put a registry's in ~/.docker/certs.d/HOST/ca.crt");
         if (contains(std::array{CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE, CURLE_SSL_CERTPROBLEM}, code))
             return std::move(error).as(Error::Kind::Untrusted);
+        if (code == CURLE_SSL_CONNECT_ERROR && on_windows)
+            error.set_hint("if the server speaks plain HTTP and is a registry, --insecure-registry HOST allows that");
         if (code == CURLE_SSL_CONNECT_ERROR && contains(message_.data(), "wrong version number")) {
             return std::move(error).hint(
                 "the server speaks plain HTTP; for a registry, --insecure-registry HOST allows that");

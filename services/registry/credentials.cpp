@@ -21,8 +21,8 @@ std::string podman_folder() {
 }
 
 std::string podman_runtime_folder() {
-    if (on_windows) return podman_folder();
     const auto runtime = environment("XDG_RUNTIME_DIR");
+    if (on_windows && runtime.empty()) return podman_folder();
     return runtime.empty() ? fmt::format("/run/containers/{}", user_id()) : runtime + "/containers";
 }
 

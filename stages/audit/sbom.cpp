@@ -1,9 +1,8 @@
 #include "stages/audit/sbom.hpp"
 
-#include <fmt/chrono.h>
-
 #include <regex>
 
+#include "layers/base/date.hpp"
 #include "layers/base/json.hpp"
 #include "layers/pack/scheme.hpp"
 #include "services/store/packages.hpp"
@@ -83,7 +82,7 @@ std::string in_utc(const std::string& date) {
     const chrono::sys_days day = chrono::year(part(1)) / part(2) / part(3);
     const auto zone = (chrono::hours(part(8)) + chrono::minutes(part(9))) * (found[7] == "-" ? -1 : 1);
     const auto time = day + chrono::hours(part(4)) + chrono::minutes(part(5)) + chrono::seconds(part(6)) - zone;
-    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(time.time_since_epoch().count())));
+    return utc_text(time);
 }
 
 }  // namespace

@@ -15,9 +15,11 @@ std::string as_windows_sees(const std::string& path) {
 
 // A folder that 0.1.0 installed has the R package, but not the profile that adds its library at the end.
 Variable r_library_of_first_release(std::string root, const std::string& separator, Reporter& reporter) {
-    reporter.warning("install.packages() would write into this folder; run `cudalayer install` on it again to end that");
+    reporter.warning(
+        "install.packages() would write into this folder; run `cudalayer install` on it again to end that");
     // R reads its library paths as globs.
-    for (const auto* special : {"\\", "*", "?", "[", "{"}) root = replace_all(root, special, fmt::format("\\{}", special));
+    for (const auto* special : {"\\", "*", "?", "[", "{"})
+        root = replace_all(root, special, fmt::format("\\{}", special));
     return {"R_LIBS", root + "/R", separator};
 }
 
@@ -83,7 +85,8 @@ std::string joined(const Variable& variable) {
 std::string renviron_line(const Variable& variable) {
     const auto value = on_windows ? replace_all(variable.value, "\\", "/") : variable.value;
     const auto quoted = "'" + replace_all(replace_all(value, "'", "'\"'\"'"), "${", "$''{") + "'";
-    // R has no way to say "if it is set", but it always has a PATH and a library path, and skips empty entries in its own.
+    // R has no way to say "if it is set", but it always has a PATH and a library path, and skips empty entries in its
+    // own.
     const bool extends = contains(Strings{"PATH", "LD_LIBRARY_PATH", "R_LIBS"}, variable.name);
     return fmt::format("{}={}{}", variable.name, quoted,
                        extends ? fmt::format("\"{}${{{}}}\"", variable.separator, variable.name) : "");
@@ -98,7 +101,8 @@ fs::path folder_of(const Contents& contents, const fs::path& prefix, const std::
     throw Error("unknown kind of path '{}'", kind).hint("{}", suggest(kind, {"lib", "include", "bin", "root"})).usage();
 }
 
-std::string environment_script(const Contents& contents, const fs::path& prefix, const std::string& shell, Reporter& reporter) {
+std::string environment_script(const Contents& contents, const fs::path& prefix, const std::string& shell,
+                               Reporter& reporter) {
     const std::map<std::string, std::string (*)(const Variable&)> writers = {{"sh", sh_line},
                                                                              {"bash", sh_line},
                                                                              {"zsh", sh_line},

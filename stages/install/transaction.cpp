@@ -15,7 +15,7 @@ bool is_present(const fs::path& path) { return fs::exists(fs::symlink_status(pat
 // Tells a staged file from one that a user wrote in its place after the install was killed.
 std::string stamp_of(const fs::path& path) {
     if (fs::is_symlink(path)) return Digest::of(fs::read_symlink(path).string()).brief();
-    return fs::is_regular_file(path) ? std::to_string(fs::last_write_time(path).time_since_epoch().count()) : "none";
+    return fs::is_regular_file(path) ? fmt::format("{}", fs::last_write_time(path).time_since_epoch().count()) : "none";
 }
 
 void move(const fs::path& from, const fs::path& to) {

@@ -112,7 +112,7 @@ Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& t
             arguments.insert(shell_word(without_login(package.location)));
         } else {
             why = "has sources that must be built";
-            arguments.insert(shell_word((fs::path(".") / fs::proximate(package.location)).string()));
+            arguments.insert(shell_word((fs::path(".") / fs::proximate(package.location)).generic_string()));
         }
         lines.push_back(join(split(fmt::format("{} {} {}", package.name, package.version, why), " "), " "));
     }
@@ -180,7 +180,8 @@ std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& ap
         if (wheel.size == 0) unsized.push_back(WheelName::parse(wheel.file).project);
     }
     if (!unsized.empty())
-        inputs.reporter.notice("offline, the sizes of these are not known, so totals and layers may differ: " + join(unsized));
+        inputs.reporter.notice("offline, the sizes of these are not known, so totals and layers may differ: " +
+                               join(unsized));
     return wheels;
 }
 

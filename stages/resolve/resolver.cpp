@@ -1,7 +1,6 @@
 #include "stages/resolve/resolver.hpp"
 
-#include <fmt/chrono.h>
-
+#include "layers/base/date.hpp"
 #include "layers/os/system.hpp"
 #include "layers/rootfs/base_scan.hpp"
 #include "model/project/pyproject.hpp"
@@ -101,7 +100,7 @@ std::string source_date() {
     constexpr std::uint64_t year_10000 = 253'402'300'800;
     const auto seconds = parse_number(trim(text)).value_or(year_10000);
     if (seconds >= year_10000) throw Error("SOURCE_DATE_EPOCH must be a number of seconds, not '{}'", text).usage();
-    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(seconds)));
+    return utc_text(std::chrono::sys_seconds(std::chrono::seconds(seconds)));
 }
 
 // The project's name and a hash of the plan. Its files are hashed into that later.

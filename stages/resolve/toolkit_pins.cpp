@@ -1,7 +1,6 @@
 #include "stages/resolve/toolkit_pins.hpp"
 
-#include <fmt/chrono.h>
-
+#include "layers/base/date.hpp"
 #include "layers/wheel/requirement.hpp"
 
 namespace cudalayer {
@@ -9,7 +8,8 @@ namespace {
 
 Toolkit hand_set_part(const ResolveInputs& inputs, const Version& version) {
     const auto& catalogue = inputs.catalogue;
-    Toolkit toolkit{.created = fmt::format("{:%Y-%m-01T00:00:00Z}", fmt::gmtime(std::time(nullptr)))};
+    const auto now = utc_text(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()));
+    Toolkit toolkit{.created = now.substr(0, now.rfind('-')) + "-01T00:00:00Z"};
     if (contains(catalogue.series(), Version::parse(version.series()))) {
         const auto& known = catalogue.toolkit(version.series());
         toolkit = {known.release, known.created, known.versions};

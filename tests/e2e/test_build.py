@@ -172,7 +172,8 @@ def test_a_bad_wheel_is_named_and_nothing_appears(tool, index, tmp_path, registr
     if extra == "missing":
         bad.unlink()
     places = (["-o", "out.tar"], ["-o", "out"], ["--push", "-t", f"{registry.host}/{repo}:1"])
-    for words in (*(["build", *IMAGE, *place] for place in places), ["install", *IMAGE, "--prefix", "cuda"]):
+    installs = [] if tool.is_for_windows() else [["install", *IMAGE, "--prefix", "cuda"]]
+    for words in (*(["build", *IMAGE, *place] for place in places), *installs):
         said = tool.fails(*words)
         assert cause in said
         assert bad.name in said

@@ -67,13 +67,13 @@ def test_it_writes_through_no_link(tool):
 
 def test_a_killed_install_is_undone_by_the_next(tool, tmp_path):
     for version in ("1", "2"):
-        headers = {f"nvidia/nccl/include/{n}/v{n % 2 and version}.h": version for n in range(1500)}
-        toy.write_component(tmp_path / "wheels", "nccl", version, extra=headers)
-    install(tool, "nccl@1")
+        headers = {f"nvidia/cublas/include/{n}/v{n % 2 and version}.h": version for n in range(1500)}
+        toy.write_component(tmp_path / "wheels", "cublas", version, tool.platform(), headers)
+    install(tool, "cublas@1")
     before, dice, journal = snapshot(tool.cwd), random.Random(1), tool.cwd / "cuda/.cudalayer-install/journal"
     interrupted = 0
     for _ in range(4):
-        process = tool.start("install", "12.1", "-c", "nccl@2", "--prefix", "cuda")
+        process = tool.start("install", "12.1", "-c", "cublas@2", "--prefix", "cuda")
         while not journal.exists() and process.poll() is None:
             time.sleep(0.001)
         time.sleep(dice.random() * 0.05)
@@ -83,7 +83,7 @@ def test_a_killed_install_is_undone_by_the_next(tool, tmp_path):
             interrupted += 1
             tool.refuses("install", "12.1", "-c", "unknown", "--prefix", "cuda")
         else:
-            install(tool, "nccl@1")
+            install(tool, "cublas@1")
         assert snapshot(tool.cwd) == before
     assert interrupted
 
@@ -98,7 +98,7 @@ def test_windows(tool):
     assert "holds CUDA for windows/amd64" in tool.refuses("install", "12.1", "--prefix", "cuda", "--platform", "amd64")
 
 
-def test_path(tool):
+def test_path_of_each_kind(tool):
     install(tool, "cudnn")
     for kind, folder in {"lib": "/lib64", "include": "/include", "bin": "/bin", "root": ""}.items():
         assert tool("path", kind, "cuDNN", env={"CUDA_HOME": "cuda"}) == f"{tool.cwd}/cuda{folder}\n"
@@ -140,7 +140,7 @@ def test_nothing_is_dropped_or_passed_over_in_silence(tool):
 
 
 def test_installs_take_turns_though_the_first_removes_the_folder(tool, index, tmp_path):
-    gates = {name: threading.Event() for name in ("runtime", "nccl", "nvrtc")}
+    gates = {name: threading.Event() for name in ("runtime", "cublas", "nvrtc")}
     index.hook = lambda r: [gate.wait(60) for name, gate in gates.items() if r.matches(f"^GET .*{name}.*whl")]
 
     def start(name):
@@ -148,25 +148,28 @@ def test_installs_take_turns_though_the_first_removes_the_folder(tool, index, tm
 
     first = start("runtime")
     wait_for(lambda: index.seen("runtime.*whl"))
-    second = start("nccl")
+    second = start("cublas")
     time.sleep(0.5)
     first.terminate()
     first.communicate()
-    wait_for(lambda: index.seen("nccl.*whl"))
+    wait_for(lambda: index.seen("cublas.*whl"))
     third = start("nvrtc")
     time.sleep(1)
     assert not index.seen("nvrtc")
     for gate in gates.values():
         gate.set()
     assert [process.communicate() and process.returncode for process in (second, third)] == [0, 0]
-    assert list(tool.json("install", "12.1", "-c", "nccl", "--prefix", "new/cuda")["components"]) == ["nccl", "nvrtc"]
+    assert list(tool.json("install", "12.1", "-c", "cublas", "--prefix", "new/cuda")["components"]) == [
+        "nvrtc",
+        "cublas",
+    ]
 
 
 def kill_while_files_move(tool, tmp_path):
-    """Leaves a first install of nccl half done, with its first header in place."""
-    headers = {f"nvidia/nccl/include/{n}/a.h": "ours" for n in range(3000)}
-    toy.write_component(tmp_path / "wheels", "nccl", "1", extra=headers)
-    process = tool.start("install", "12.1", "-c", "nccl@1", "--prefix", "cuda")
+    """Leaves a first install of cublas half done, with its first header in place."""
+    headers = {f"nvidia/cublas/include/{n}/a.h": "ours" for n in range(3000)}
+    toy.write_component(tmp_path / "wheels", "cublas", "1", tool.platform(), headers)
+    process = tool.start("install", "12.1", "-c", "cublas@1", "--prefix", "cuda")
     while not (tool.cwd / "cuda/include/0/a.h").exists():
         assert process.poll() is None
     process.kill()
@@ -178,7 +181,7 @@ def test_path_undoes_a_killed_install(tool, tmp_path):
     install(tool, "runtime")
     before = snapshot(tool.cwd)
     kill_while_files_move(tool, tmp_path)
-    assert "nccl is not in" in tool.fails("path", "lib", "nccl", "--prefix", "cuda")
+    assert "cublas is not in" in tool.fails("path", "lib", "cublas", "--prefix", "cuda")
     assert snapshot(tool.cwd) == before
 
 
@@ -196,14 +199,14 @@ def test_path_names_no_library_that_is_gone(tool):
 
 
 def test_a_changed_recipe_is_installed_again(tool, tmp_path):
-    install(tool, "nccl")
+    install(tool, "cublas")
     catalogue = (ROOT / "specs/components.toml").read_text()
     (tmp_path / "specs/components.toml").write_text(
-        catalogue.replace('name = "nccl"', 'name = "nccl"\nexclude = ["*.h"]')
+        catalogue.replace('name = "cublas"', 'name = "cublas"\nexclude = ["*.h"]')
     )
-    install(tool, "nccl")
+    install(tool, "cublas")
     assert "unchanged" not in tool.said
-    assert not (tool.cwd / "cuda/include/nccl.h").exists()
+    assert not (tool.cwd / "cuda/include/cublas.h").exists()
 
 
 def test_plan_shows_what_an_install_would_do_and_changes_nothing(tool, index):

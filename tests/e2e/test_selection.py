@@ -29,7 +29,9 @@ def test_the_default_selection_needs_no_network(plain, index, toolkit):
     planned = plain.plan(toolkit)
     assert {name: planned[name] for name in DEFAULT} == expected
     assert set(planned) - set(DEFAULT) == ({"crt", "nvvm"} if toolkit == "13.2" else set())
-    assert {c["name"]: c["version"] for c in plain.json("list", toolkit) if "default" in c["groups"]} == expected
+    assert {
+        c["name"]: c["version"] for c in plain.json("list", toolkit, "--platform=amd64") if "default" in c["groups"]
+    } == expected
     assert index.log == []
 
 
@@ -66,7 +68,10 @@ def test_every_other_input_gives_another_default_tag(plain):
     tags += plain.json("plan", "12.8", "-c", "runtime", env={"SOURCE_DATE_EPOCH": 1})[0]["tags"]
     assert len(set(tags)) == len(tags)
     assert plain.json("plan", "12.8")[0]["tags"] == ["cuda:12.8"]
-    assert len(plain.json("plan", "13.0", "-c", ",".join(set(pins("13.0")) - {"cudnn-jit"}))[0]["tags"][0]) <= len("cuda:") + 128
+    assert (
+        len(plain.json("plan", "13.0", "-c", ",".join(set(pins("13.0")) - {"cudnn-jit"}))[0]["tags"][0])
+        <= len("cuda:") + 128
+    )
 
 
 def test_nvjitlink_keeps_up_with_its_users(plain):

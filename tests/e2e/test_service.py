@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import socket
+import tempfile
 import time
 import urllib.request
 from pathlib import Path
@@ -91,3 +93,36 @@ def test_an_edit_is_small_and_quick_and_needs_no_download(service):
     assert seconds < 2
     assert edit("--cache-dir=../fresh", "--cache-from", service.image)[0] < 1_000_000
     assert service.index.log == []
+
+
+def moved_by(built):
+    return {layer["name"]: layer["size"] for layer in built["layers"] if layer["transfer"]}
+
+
+def test_a_small_bump_and_a_second_application_move_little(service, python_base):
+    real.download("idna==3.10", "six")
+    run("uv", "lock", "-P", "idna==3.10", cwd=service.cwd, env=service.uv_env)
+    bumped = moved_by(service.push())
+    print(f"a bump moves {bumped}")
+    assert 0 < sum(bumped.values()) < 15e6
+
+    other = service.cwd.parent / "other"
+    other.mkdir()
+    platform = (service.cwd / "pyproject.toml").read_text().partition("[tool.uv]")[2]
+    project = '[project]\nname = "other"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    (other / "pyproject.toml").write_text(f'{project}dependencies = ["torch==2.8.0", "six"]\n[tool.uv]{platform}')
+    run("uv", "lock", cwd=other, env=service.uv_env)
+    second = moved_by(service.json("build", other, "--base", python_base, "--push", "-t", service.image + "-other")[0])
+    print(f"a second application moves {second}")
+    assert sum(second.values()) < 30e6
+
+
+def test_another_folder_user_umask_and_cache_give_one_digest(service, registry):
+    base = f"{registry.host}/base:1"
+    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{real.base('python')}", f"docker://{base}")
+    words = (".", "--base", base, "--push", "-t", service.image + "-same")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        other = Tool(Path(folder), shutil.copy(service.binary, folder), CUDALAYER_INDEX_URL=service.index.simple)
+        shutil.copytree(service.cwd, other.cwd, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        run("chown", "-R", "65534:65534", folder)
+        assert other.digest(*words, "--jobs=1", user=65534, group=65534, umask=0o077) == service.digest(*words)

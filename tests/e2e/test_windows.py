@@ -111,8 +111,8 @@ def test_after_install_and_env_nvrtc_compiles_and_opencl_links(real_tool, twin):
         real_tool.cwd / "cl.exe",
     )
     windows("env", "--prefix", prefix, "--shell=cmd")
-    out = batch(windows, windows.raw + "@nvrtc.exe\n@cl.exe\n@echo %CUDA_PATH%\n")
-    assert out.splitlines() == ["nvrtc compiled a kernel", "0 platforms", windows_path(prefix)]
+    out = batch(windows, windows.raw + "@nvrtc.exe\n@cl.exe\n@set CUDA_PATH\n")
+    assert out.splitlines() == ["nvrtc compiled a kernel", "0 platforms", f"CUDA_PATH={windows_path(prefix)}"]
 
     windows("env", "--prefix", prefix)
     assert run("pwsh", "-NoProfile", "-Command", windows.raw + "$env:CUDA_HOME") == windows_path(prefix) + "\n"

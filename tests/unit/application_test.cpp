@@ -52,7 +52,8 @@ TEST(VenvInstall, ItsBytesNeverChange) {
     const auto packed = pack_layer(
         {.parts = {{{"a-1-py3-none-any.whl"}, VenvInstall{"venv", "3.12"}}}},
         [&](const Pin& /*pin*/, const auto& work) { work(wheel); }, {}, out);
-    EXPECT_EQ(packed.diff_id.value_or(Digest()).hex(), "184b466f90cdcc1f91afd9b0b6530bcff5907964c9229f4d6b5560c045ddd8eb");
+    EXPECT_EQ(packed.diff_id.value_or(Digest()).hex(),
+              "184b466f90cdcc1f91afd9b0b6530bcff5907964c9229f4d6b5560c045ddd8eb");
 }
 
 TEST(PackageLayers, ANewSmallWheelMovesOneLayer) {

@@ -52,9 +52,10 @@ TEST(ConfigLayer, ReplacesNoLinkOfTheBase) {
 TEST(Environment, AWindowsFolderIsNamedAsWindowsSeesIt) {
     auto contents = contents_with("opencl");
     contents.platform = Platform::parse("windows-x64");
-    EXPECT_THAT(environment_script(contents, "/mnt/c/it's", "powershell"),
+    Reporter quiet;
+    EXPECT_THAT(environment_script(contents, "/mnt/c/it's", "powershell", quiet),
                 testing::HasSubstr("$env:OCL = 'C:/it''s'\n"));
-    EXPECT_THAT([] { environment_script(contents_with("runtime"), "/a:b", "sh"); },
+    EXPECT_THAT([&] { environment_script(contents_with("runtime"), "/a:b", "sh", quiet); },
                 refuses("a search path cannot hold"));
 }
 

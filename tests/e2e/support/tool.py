@@ -22,11 +22,16 @@ class Tool:
     def is_for_windows(self):
         return str(self.binary).endswith(".exe")
 
+    def platform(self):
+        """That of its folders."""
+        return "windows-amd64" if self.is_for_windows() else "linux-amd64"
+
     def start(self, *words, env=None, **options):
-        command, system = (
-            ([wine.WINE, self.binary], wine.settings_for(self.home)) if self.is_for_windows() else ([self.binary], {})
-        )
-        merged = {name: str(value) for name, value in (system | self.env | (env or {})).items() if value is not None}
+        command, settings = [self.binary], self.env | (env or {})
+        if self.is_for_windows():
+            command, settings = [wine.WINE, self.binary], wine.settings_for(self.home) | settings
+            settings |= {name: "nul" for name, value in settings.items() if value == "/dev/null"}
+        merged = {name: str(value) for name, value in settings.items() if value is not None}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "errors": "replace"}
         return subprocess.Popen([*command, *map(str, words)], cwd=self.cwd, env=merged, **pipes | options)
 
