@@ -18,6 +18,8 @@ http::Options network_options(const Arguments& arguments) {
 }
 
 CommonSettings settings_from(const Arguments& arguments) {
+    // GCC 12 destroys an aggregate twice if it lies in bare inner braces and a later member throws, so the type is
+    // named.
     CommonSettings settings{
         .indexes = IndexSettings{arguments.sourced("index-url")},
         .debian_mirror = arguments.sourced("debian-mirror"),

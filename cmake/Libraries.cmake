@@ -16,8 +16,10 @@ endif()
 file(STRINGS "${CUDALAYER_BUNDLED}/versions" bundled_versions)
 list(JOIN bundled_versions ", " bundled_versions)
 include_directories(SYSTEM "${CUDALAYER_BUNDLED}/include" "${CUDALAYER_BUNDLED}/include/libxml2")
-add_compile_definitions(CURL_STATICLIB LIBARCHIVE_STATIC LIBXML_STATIC _LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST)
+add_compile_definitions(CURL_STATICLIB LIBARCHIVE_STATIC LIBXML_STATIC)
 add_compile_options(-ffunction-sections -fdata-sections)
+# What _GLIBCXX_ASSERTIONS is to the ordinary build. Zig has turned it off by a definition of its own.
+add_compile_options(-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST -Wno-macro-redefined)
 add_link_options(-s -Wl,--gc-sections)
 file(GLOB layers_libraries "${CUDALAYER_BUNDLED}/lib/*.a")
 

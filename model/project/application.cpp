@@ -33,7 +33,7 @@ bool allows_series(const std::string& requires_python, const std::string& series
 
 // The oldest that is allowed, since `uv init` writes the author's own version as the lower bound.
 std::string oldest_python(const std::string& requires_python) {
-    const auto usual = PythonTarget().python;
+    auto usual = PythonTarget().python;
     const bool has_lower_bound = !allows_series(requires_python, "3.0");
     if (!has_lower_bound && allows_series(requires_python, usual)) return usual;
     for (int minor = 8; minor < 50; ++minor) {

@@ -158,9 +158,8 @@ HostTree project_files(const fs::path& folder, const fs::path& cache, Reporter& 
     auto files = Walker(folder, cache, project_limits, is_wanted).run(reporter);
     // Git knows the bit that a file has in a checkout on Linux.
     for (auto& [path, file] : files) {
-        const auto is_executable = git.is_executable(path);
-        if (on_windows && is_executable && file.node.kind == Node::Kind::File)
-            file.node.mode = *is_executable ? 0755 : 0644;
+        if (!on_windows || file.node.kind != Node::Kind::File) continue;
+        if (const auto is_executable = git.is_executable(path)) file.node.mode = *is_executable ? 0755 : 0644;
     }
     return files;
 }

@@ -110,6 +110,12 @@ def check_published(tool, registry, name, digest):
     return len(places)
 
 
+def whoever_made_the_folder(files):
+    """The receipt says whether its install did, and a failing one may have come first."""
+    receipt = "share/cudalayer/receipt.json"
+    return files | {receipt: files[receipt].replace(b'  "made_the_folder": true,\n', b"")}
+
+
 def failing_installs_beside_good_ones(tool, dice, expected):
     shutil.rmtree(tool.cwd / "cuda", ignore_errors=True)
     words = ("install", *IMAGE, "--prefix", "cuda")
@@ -122,7 +128,8 @@ def failing_installs_beside_good_ones(tool, dice, expected):
     stopped.communicate()
     assert (good.communicate()[0], good.returncode) == (f"{tool.cwd}/cuda\n", 0)
     tool("path", "lib", "cudnn", "--prefix", "cuda")
-    assert {path: file for path, file in snapshot(tool.cwd / "cuda").items() if path[0] != "."} == expected
+    found = {path: file for path, file in snapshot(tool.cwd / "cuda").items() if path[0] != "."}
+    assert whoever_made_the_folder(found) == whoever_made_the_folder(expected)
 
 
 @pytest.mark.usefixtures("frameworks")

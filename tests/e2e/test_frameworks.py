@@ -132,6 +132,23 @@ def test_the_example_projects(project, real_tool, tool):
     assert_torch_has_one_copy(shell("; ".join([*steps, "pip check", TORCH])))
 
 
+def test_uv_and_pip_write_what_they_write_outside_the_image(project, real_tool, real_index, tmp_path):
+    real.download("six")
+    shell = project("uv", "--venv", "/venv")
+    real_index.hook = lambda request: None
+    (real_tool.cwd / "uv.lock").unlink()
+    outside = shutil.copytree(real_tool.cwd, tmp_path / "outside")
+    script = "uv lock; uv add six; uv pip compile pyproject.toml -o pins.txt; $PIP freeze > frozen.txt"
+    shell(f"{UV}PIP=pip; {script}")
+    env = {"PATH": real_tool.env["PATH"], "UV_DEFAULT_INDEX": real_index.simple, "UV_PYTHON": sys.executable}
+    env |= {"UV_NO_CACHE": "1", "PIP": f"{sys.executable} -m pip --python .venv/bin/python"}
+    run("sh", "-ec", script, cwd=outside, env=env)
+    assert "nvidia-cudnn-cu12==9.10.2.21\n" in (outside / "frozen.txt").read_text()
+    for name in ("uv.lock", "pyproject.toml", "pins.txt", "frozen.txt"):
+        assert (real_tool.cwd / name).read_text() == (outside / name).read_text(), name
+    shutil.rmtree(outside)
+
+
 def test_other_pins_leave_the_toolkit_whole(project, real_index):
     real.fetch_with_dependencies("torch==2.9.0")
     shell = project("uv", "--venv", "/venv")

@@ -1,7 +1,7 @@
 """--for REQUIREMENT, on toy frameworks."""
 
 import pytest
-from support import toy
+from support import real, toy
 from support.images import toy_base, write_layout
 from support.toy import OLD
 
@@ -181,3 +181,13 @@ def test_a_components_own_requirements_are_followed(tool, tmp_path):
     files, needs = {"nvidia/nccl/lib/libnccl.so.2": ""}, ["nvidia-cuda-nvrtc-cu12"]
     toy.write_wheel(tmp_path / "wheels", "nvidia-nccl-cu12", "2.99", files, needs, toy.TAGS["linux-amd64"])
     assert tool.plan("12.1", "--for", "nvidia-nccl-cu12==2.99") == {"nccl": "2.99", "nvrtc": "12.1.55"}
+
+
+@pytest.mark.full
+def test_torchs_wheels_are_not_fetched_for_a_repository_that_has_their_layers(real_tool, real_index, registry, repo):
+    real.fetch_with_dependencies("torch==2.8.0")
+    words = ("--for", "torch==2.8.0", "--push", "-t", f"{registry.host}/{repo}:1")
+    digest = real_tool.digest(*words)
+    real_index.log.clear()
+    assert real_tool.digest(*words, "--cache-dir=empty") == digest
+    assert real_index.downloads() == []

@@ -106,6 +106,7 @@ Process::Process(Strings command, std::optional<Strings> only_variables) : runni
     auto& running = *running_;
     const auto program = find_program(command[0]);
     auto line = command_line(program, command);
+    const bool inherits = !only_variables;
     auto variables = variable_block(std::move(only_variables).value_or(Strings()));
     {
         // A program inherits every handle that is inheritable just then, so two must not start at once.
@@ -121,7 +122,7 @@ Process::Process(Strings command, std::optional<Strings> only_variables) : runni
                            .hStdError = inheritable(errors)};
         PROCESS_INFORMATION started{};
         if (CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, CREATE_UNICODE_ENVIRONMENT,
-                           only_variables ? variables.data() : nullptr, nullptr, &start, &started) == 0)
+                           inherits ? nullptr : variables.data(), nullptr, &start, &started) == 0)
             throw system_failure("run", program);
         CloseHandle(started.hThread);
         running.process = owned(started.hProcess);

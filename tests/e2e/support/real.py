@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import sys
+import tempfile
 import tomllib
 
 from .images import write_layout
@@ -45,7 +46,10 @@ def fetch(toolkit, components, platform="linux-amd64"):
         paths[name] = WHEELS / pins(toolkit)[name][platform]["file"]
         project, version, *_, tags = paths[name].stem.split("-")
         if not paths[name].exists():
-            download(f"{project}=={version}", options=["--no-deps", "--platform", tags.split(".")[0]])
+            # Some versions have two files for one platform, and the hash chooses.
+            with tempfile.NamedTemporaryFile("w", buffering=1) as wanted:
+                wanted.write(f"{project}=={version} --hash=sha256:{pins(toolkit)[name][platform]['sha256']}\n")
+                download("-r", wanted.name, options=["--no-deps", "--platform", tags.split(".")[0]])
     return paths
 
 
