@@ -6,6 +6,8 @@
 #include <isa-l/crc.h>
 #endif
 
+#include <cstdlib>
+
 #include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
 
@@ -33,6 +35,12 @@ MemberDecoder::MemberDecoder(const ZipMember& member, Sink& out)
     : member_(member), out_(out), stream_(std::make_unique<z_stream>()) {
     if (!member.deflated) return;
     buffer_.resize(std::min<std::uint64_t>(chunk_size, member.size + 1));
+    // zlib-ng's own allocator asks for aligned blocks, which glibc before 2.38 does not reuse, so memory would grow
+    // with each member.
+    stream_->zalloc = [](void* /*unused*/, unsigned count, unsigned size) {
+        return std::malloc(std::size_t{count} * size);
+    };
+    stream_->zfree = [](void* /*unused*/, void* block) { std::free(block); };
     if (inflateInit2(stream_.get(), -MAX_WBITS) != Z_OK) throw std::bad_alloc();
 }
 

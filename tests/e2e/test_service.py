@@ -100,8 +100,8 @@ def moved_by(built):
 
 
 def test_a_small_bump_and_a_second_application_move_little(service, python_base):
-    real.download("idna==3.10", "six")
-    run("uv", "lock", "-P", "idna==3.10", cwd=service.cwd, env=service.uv_env)
+    real.download("tqdm==4.66.5", "six")
+    run("uv", "lock", "-P", "tqdm==4.66.5", cwd=service.cwd, env=service.uv_env)
     bumped = moved_by(service.push())
     print(f"a bump moves {bumped}")
     assert 0 < sum(bumped.values()) < 15e6
