@@ -123,6 +123,12 @@ def test_notes_do_not_fail_the_gate(verify, cc):
     assert verify(package("triton", "3.4.0") | {"usr/bin/gcc": b""}, status=0)["notes"] == []
 
 
+def test_an_installers_cache_does_not_count_but_a_venv_beside_it_does(verify, cc):
+    user = cc.needing("user.so", "libcudnn.so.9")
+    assert verify({"root/.cache/uv/archive-v0/a/user.so": user}, status=0)["loads"]
+    assert not verify({f"root/.cache/pypoetry/virtualenvs/app/{SITE}user.so": user})["loads"]
+
+
 def test_one_file_under_two_names_is_one_copy(verify, cc):
     user = cc.needing("libuser.so", "libcudart.so.12", "libown.so", options=["-Wl,-rpath,$ORIGIN/own"])
     files = {LIB + "libcudart.so.12": cudart(), "env/lib/libcudart.so.12": [LIB + "libcudart.so.12"]}

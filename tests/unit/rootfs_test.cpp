@@ -66,6 +66,7 @@ TEST(Specs, NoTwoShippedComponentsOwnOnePath) {
     for (const auto* series : {"12.8", "13.0"}) {
         PathOwners owners;
         for (const auto& [component, pins] : catalogue.toolkit(series).pins) {
+            if (!catalogue.component(component).instead_of.empty()) continue;  // It never meets the other in an image.
             const ToolkitTree scheme{component};
             const Part part{pins.at({}), scheme, catalogue.component(component).exclude};
             const auto facts = book.facts(part.wheel);
