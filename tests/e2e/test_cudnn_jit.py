@@ -3,7 +3,7 @@
 import pytest
 from support import real
 from support.images import Layout
-from support.libraries import driver
+from support.libraries import LIB, driver
 from test_verify_packages import torch
 
 
@@ -19,7 +19,7 @@ def test_it_is_small_and_loads_with_a_stand_in_driver(real_tool, image, podman, 
     assert sum(layer["size"] for layer in image.layers) < 130e6
     (verdict,) = real_tool.json("verify", "oci:image")
     assert (verdict["verdict"], [note["code"] for note in verdict["notes"]]) == ("will-load", ["cudnn-jit"])
-    driver(cc)
+    driver(cc, serving=(image.unpack(tmp_path / "root") / LIB).glob("libcudnn*.so.9"))
     mount = f"-v{tmp_path}/libcuda.so.1:/usr/local/nvidia/lib64/libcuda.so.1"
     assert "cudnn 92700\n" in podman.run(mount, *probe, podman.pull_layout(image.folder), "/probe")
 

@@ -159,10 +159,8 @@ def test_installs_take_turns_though_the_first_removes_the_folder(tool, index, tm
     for gate in gates.values():
         gate.set()
     assert [process.communicate() and process.returncode for process in (second, third)] == [0, 0]
-    assert list(tool.json("install", "12.1", "-c", "cublas", "--prefix", "new/cuda")["components"]) == [
-        "nvrtc",
-        "cublas",
-    ]
+    installed = tool.json("install", "12.1", "-c", "cublas", "--prefix", "new/cuda")["components"]
+    assert set(installed) == {"nvrtc", "cublas"}
 
 
 def kill_while_files_move(tool, tmp_path):

@@ -1,5 +1,6 @@
 """Shared libraries, real and made up, for images that are then verified."""
 
+import re
 import zipfile
 
 from . import real
@@ -28,8 +29,14 @@ class Compiler:
         return self("int f(void) { return 0; }", soname, "-Wl,--no-as-needed", *(f"./{n}" for n in needed), *options)
 
 
-def driver(cc, version=12080, status=0):
-    return cc((PROGRAMS / "driver.c").read_text(), "libcuda.so.1", f"-DVERSION={version}", f"-DSTATUS={status}")
+def driver(cc, version=12080, status=0, serving=()):
+    """Each other function of the driver that a library in `serving` imports answers "not supported"."""
+    source = (PROGRAMS / "driver.c").read_text()
+    imports = "".join(run("nm", "-D", "--undefined-only", library) for library in serving)
+    for name in sorted(set(re.findall(r" U (cu[A-Z]\w+)", imports))):
+        if f" {name}(" not in source:
+            source += f"int {name}(void) {{ return 801; }}\n"
+    return cc(source, "libcuda.so.1", f"-DVERSION={version}", f"-DSTATUS={status}")
 
 
 def cudart(toolkit="12.8", platform="linux-amd64"):
