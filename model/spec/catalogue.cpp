@@ -34,11 +34,13 @@ std::string Component::project_in(std::uint64_t generation) const {
 
 Catalogue::Catalogue(const Sourced& user_folder) : files_(user_folder) {
     const auto top = Table::parse(files_.label("components.toml"), files_.read("components.toml").value_or(""))
-                         .allow({"groups", "jcuda", "loaded_by", "component"});
+                         .allow({"groups", "jcuda", "releases", "loaded_by", "component"});
     for (const auto& entry : top.tables("component")) components_.push_back(read_component(entry));
     for (const auto& name : top.table("groups").keys()) groups_[name] = top.table("groups").texts(name);
     for (const auto& release : top.table("jcuda").keys())
         jcuda_[Version::parse(release)] = Specifier::parse(top.table("jcuda").text(release));
+    for (const auto& runtime : top.table("releases").keys())
+        releases_[Version::parse(runtime)] = Version::parse(top.table("releases").text(runtime));
     for (const auto& generation : top.table("loaded_by").keys())
         loaders_[Version::parse(generation).part(0)] = top.table("loaded_by").texts(generation);
     for (const auto& component : components_) {
@@ -116,6 +118,15 @@ const Toolkit& Catalogue::toolkit(const std::string& typed) const {
             .usage();
     }
     return found;
+}
+
+Version Catalogue::release_of(const Version& runtime, const Platform& platform) const {
+    for (const auto* toolkit : generation(runtime.part(0))) {
+        const auto* pin = toolkit->pin("runtime", platform);
+        if (pin != nullptr && version_of(*pin) == runtime) return toolkit->release;
+    }
+    if (releases_.contains(runtime)) return releases_.at(runtime);
+    return Version::parse(runtime.series() + ".0");
 }
 
 std::vector<const Toolkit*> Catalogue::generation(std::uint64_t major) const {

@@ -58,6 +58,8 @@ public:
     // Takes "12.8", or the release that it stands for.
     const Toolkit& toolkit(const std::string& typed) const;
     std::vector<const Toolkit*> generation(std::uint64_t major) const;
+    // The release that an image with this version of the runtime calls itself, however the runtime was asked for.
+    Version release_of(const Version& runtime, const Platform& platform) const;
     MinimalSpec minimal(const Platform& platform) const;
     const SpecFiles& files() const { return files_; }
 
@@ -66,6 +68,7 @@ private:
     std::vector<Component> components_;
     std::map<std::string, Strings> groups_;
     std::map<Version, Specifier> jcuda_;
+    std::map<Version, Version> releases_;              // by the runtime's version
     std::map<std::uint64_t, Strings> loaders_;         // by generation, globs on packages
     mutable std::map<std::string, Toolkit> toolkits_;  // parsed when first asked for
 };

@@ -249,7 +249,7 @@ PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, 
                       .layers = selection.layers(),
                       .system_libraries = selection.system_libraries()};
 
-    // A consumer may pin a release of which specs/ has only the generation. The image then says what it holds.
+    // A consumer may pin another runtime than the toolkit's. The image then says what it holds.
     const auto& wish = selection.wish("runtime");
     if (wish.demands.empty() || plan.layers[0].component != "runtime") return plan;
     const auto runtime = version_of(plan.layers[0].part().wheel);
@@ -258,11 +258,7 @@ PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, 
             .hint("name the toolkit of that runtime; with --for, the version may be left out")
             .usage();
     }
-    if (needs.release && needs.release->series() == runtime.series()) {
-        plan.cuda = *needs.release;
-    } else if (runtime.series() != toolkit.name()) {
-        plan.cuda = Version::parse(runtime.series() + ".0");
-    }
+    plan.cuda = inputs.catalogue.release_of(runtime, target.platform);
     return plan;
 }
 

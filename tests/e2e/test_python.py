@@ -69,6 +69,16 @@ def test_a_toolkit_of_which_only_the_generation_is_known(tool):
     assert (plan["cuda"], plan["with"], plan["layers"][-1]["name"]) == ("12.4.1", ["python"], "runtime 12.4.127")
 
 
+@pytest.mark.parametrize("asked", ["--for cuda-toolkit[cudart]==12.4.1", "--for nvidia-cuda-runtime-cu12==12.4.127"])
+def test_one_runtime_has_one_label(tool, asked):
+    assert tool.json("plan", *asked.split())[0]["cuda"] == "12.4.1"
+
+
+def test_an_older_runtime_is_not_labelled_as_the_toolkits_own(tool, tmp_path):
+    toy.write_component(tmp_path / "wheels", "runtime", "12.8.57")
+    assert tool.json("plan", "12.8", "-c", "runtime@12.8.57")[0]["cuda"] == "12.8.0"
+
+
 def test_an_open_requirement_yields_to_a_pinned_one(tool):
     assert tool.plan("--for", "vision")["cudnn"] == "9.10.2.21"
     assert tool.plan("--for", "vision", "--for", "blaze==1.0") == OLD
