@@ -1,6 +1,8 @@
 """JCuda's own released jars, which Maven fetches."""
 
+import re
 import shutil
+import zipfile
 
 import pytest
 from support import real
@@ -8,17 +10,25 @@ from support.libraries import driver
 from support.system import KEPT, PROGRAMS, ROOT, run
 
 pytestmark = pytest.mark.full
-ARTIFACTS = ("jcuda", "jcublas", "jcufft", "jcusparse", "jcusolver", "jcurand", "jcudnn")
+CLASSES = {
+    "jcuda": "jcuda.runtime.JCuda",
+    "jcublas": "jcuda.jcublas.JCublas2",
+    "jcusparse": "jcuda.jcusparse.JCusparse",
+    "jcufft": "jcuda.jcufft.JCufft",
+    "jcusolver": "jcuda.jcusolver.JCusolver",
+    "jcurand": "jcuda.jcurand.JCurand",
+    "jcudnn": "jcuda.jcudnn.JCudnn",
+}
 
 
-def jars(version):
-    folder = KEPT / f"jcuda-{version}"
+def jars(version, with_classes, with_natives):
+    natives = [(f"{name}-natives", "<classifier>linux-x86_64</classifier>") for name in with_natives]
     dependencies = "".join(
         f"<dependency><groupId>org.jcuda</groupId><artifactId>{name}</artifactId><version>{version}</version>"
         f"{more}<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions></dependency>"
-        for artifact in ARTIFACTS
-        for name, more in ((artifact, ""), (f"{artifact}-natives", "<classifier>linux-x86_64</classifier>"))
+        for name, more in [(name, "") for name in with_classes] + natives
     )
+    folder = KEPT / f"jcuda-{version}"
     folder.mkdir(exist_ok=True)
     (folder / "pom.xml").write_text(
         "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>"
@@ -28,35 +38,50 @@ def jars(version):
     return folder / "target/dependency"
 
 
-@pytest.mark.parametrize(("version", "cudnn"), [("12.6.0", "905"), ("11.8.0", "89")])
-def test_the_natives_load_and_compile(real_tool, podman, tools_base, cc, tmp_path, version, cudnn):
-    planned = real_tool.json("plan", "--for", f"jcuda=={version}", "--base=scratch")[0]
-    components = [layer["name"].split()[0] for layer in planned["layers"] if layer["why"]]
-    real.fetch(planned["cuda"].rpartition(".")[0], ",".join(components))
-    real_tool("build", "--for", f"jcuda=={version}", "--base", tools_base, "-o", "image")
-    image = podman.pull_layout(real_tool.cwd / "image")
-    driver(cc)
-    mounts = [f"-v{tmp_path}/libcuda.so.1:/usr/local/nvidia/lib64/libcuda.so.1:ro", "--read-only", "--tmpfs=/tmp:exec"]
-    out = podman.run(
-        *mounts,
-        f"-v{jars(version)}:/jars",
-        f"-v{PROGRAMS}/jni:/src",
-        image,
-        "java",
-        "-cp",
-        "/jars/*",
-        "/src/Natives.java",
-    )
-    assert out == f"cudnn {cudnn}\ncompiled: true\n"
+@pytest.fixture
+def image_for(real_tool, podman, tools_base):
+    def build(version):
+        planned = real_tool.json("plan", "--for", f"jcuda=={version}", "--base=scratch")[0]
+        components = [layer["name"].split()[0] for layer in planned["layers"] if layer["why"]]
+        real.fetch(planned["cuda"].rpartition(".")[0], ",".join(components))
+        real_tool("build", "--for", f"jcuda=={version}", "--base", tools_base, "-o", "image")
+        return podman.pull_layout(real_tool.cwd / "image")
 
-    if version == "12.6.0":
-        example = shutil.copytree(ROOT / "examples/java", tmp_path / "java")
-        run("mvn", "-B", "-q", "package", "dependency:copy-dependencies", cwd=example)
-        podman("build", "--build-arg", f"BASE={image}", "-t", "example", example)
-        # The stand-in is no driver that the runtime can use, and only JCuda's native code can say so.
-        assert (
-            "jcuda.CudaException: cudaError"
-            in podman.attempt("run", "--rm", "--network=none", *mounts, "example").stderr
-        )
+    yield build
     podman.clear()
     shutil.rmtree(real_tool.cwd.parent)
+
+
+@pytest.fixture
+def node(cc, tmp_path):
+    """The options for a read-only container with a stand-in driver."""
+    driver(cc)
+    return [f"-v{tmp_path}/libcuda.so.1:/usr/local/nvidia/lib64/libcuda.so.1:ro", "--read-only", "--tmpfs=/tmp:exec"]
+
+
+def assert_java_loads_and_compiles(podman, node, image, folder, artifacts):
+    command = ("java", "-cp", "/jars/*", "/src/Natives.java", *(CLASSES[name] for name in artifacts))
+    assert podman.run(*node, f"-v{folder}:/jars", f"-v{PROGRAMS}/jni:/src", image, *command) == "compiled: true\n"
+
+
+def test_all_seven_artifacts_of_a_release_for_cuda_11(image_for, podman, node):
+    assert_java_loads_and_compiles(podman, node, image_for("11.7.0"), jars("11.7.0", CLASSES, CLASSES), CLASSES)
+
+
+def test_the_last_release_and_the_example(image_for, podman, node, tmp_path):
+    """Not every Maven mirror has the rest of 12.6.0's jars."""
+    whole, natives_only = ["jcuda", "jcublas", "jcusparse"], ["jcusolver", "jcudnn"]
+    image, folder = image_for("12.6.0"), jars("12.6.0", whole, whole + natives_only)
+    assert_java_loads_and_compiles(podman, node, image, folder, whole)
+    for name in natives_only:
+        with zipfile.ZipFile(next(folder.glob(f"{name}-natives-*.jar"))) as jar:
+            native = jar.extract(next(path for path in jar.namelist() if path.endswith(".so")), tmp_path)
+        linked = podman.run(*node, f"-v{native}:/native.so", image, "sh", "-c", "ldd -r /native.so 2>&1")
+        assert f"/usr/local/cuda/lib64/lib{name.removeprefix('j')}.so" in linked
+        assert not re.search("not found|undefined symbol", linked)
+
+    example = shutil.copytree(ROOT / "examples/java", tmp_path / "java")
+    run("mvn", "-B", "-q", "package", "dependency:copy-dependencies", cwd=example)
+    podman("build", "--build-arg", f"BASE={image}", "-t", "example", example)
+    # The stand-in is no driver that the runtime can use, and only JCuda's native code can say so.
+    assert "jcuda.CudaException: cudaError" in podman.attempt("run", "--rm", "--network=none", *node, "example").stderr

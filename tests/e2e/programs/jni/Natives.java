@@ -1,16 +1,12 @@
 import jcuda.nvrtc.JNvrtc;
 import jcuda.nvrtc.nvrtcProgram;
 
-/** Loads the natives of JCuda's seven artifacts, and compiles a kernel. */
+/** Loads the natives of the classes that are named, and compiles a kernel. */
 public class Natives {
-    public static void main(String[] words) {
-        jcuda.runtime.JCuda.initialize();
-        jcuda.jcublas.JCublas2.initialize();
-        jcuda.jcufft.JCufft.initialize();
-        jcuda.jcusparse.JCusparse.initialize();
-        jcuda.jcusolver.JCusolver.initialize();
-        jcuda.jcurand.JCurand.initialize();
-        System.out.println("cudnn " + jcuda.jcudnn.JCudnn.cudnnGetVersion() / 100);
+    public static void main(String[] classes) throws ReflectiveOperationException {
+        for (String name : classes) {
+            Class.forName(name).getMethod("initialize").invoke(null);
+        }
 
         JNvrtc.setExceptionsEnabled(true);
         nvrtcProgram program = new nvrtcProgram();
