@@ -96,7 +96,7 @@ def test_condas_r_in_an_image(real_tool, folder, conda_r, podman, python_base, t
     folder("cuda")
     base = Layout(real.base("python"))
     layout = base.child(tmp_path / "base")
-    parts = [f"{conda_r}/{part}" for part in ("bin/R", "bin/Rscript", "lib", "share")]
+    parts = [f"{conda_r}/{part}" for part in ("bin/R", "bin/Rscript", "bin/sed", "lib", "share")]
     run("tar", "-cf", tmp_path / "r.tar", "--exclude=*.a", "--exclude=gcc", "--exclude=python*", *parts)
     write_layout(layout, [tar_of({}), (tmp_path / "r.tar").read_bytes()], base.config, ["", ""], base.layers)
     real_tool("build", "12.8", "-c", "runtime,nvrtc,nvcc", "--with=r", "--base", layout, "-o", "image")

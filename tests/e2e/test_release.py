@@ -90,7 +90,7 @@ def test_for_arm64_under_qemu(assert_runs_the_main_job, real_tool, tmp_path):
     "bundle", ["ssl/certs/ca-certificates.crt", "pki/tls/certs/ca-bundle.crt", "ssl/ca-bundle.pem", None]
 )
 def test_it_finds_each_distributions_roots(podman, good, certificates, tmp_path, bundle):
-    files = {"etc/.wh.ssl": b""} | ({f"etc/{bundle}": certificates.ca.read_bytes()} if bundle else {})
+    files = {"etc/ssl/.wh..wh..opq": b""} | ({f"etc/{bundle}": certificates.ca.read_bytes()} if bundle else {})
     image = podman.pull_layout(good.child(tmp_path / "image", files))
     with Registry(tmp_path / "registry", tls=certificates) as server:
         mount = f"-v{real.released('linux-amd64')}:/cudalayer"
