@@ -92,8 +92,14 @@ def test_a_real_credential_helper(tool, push, guarded, tmp_path_factory):
 
 def test_tokens_that_expire_in_mid_push(tool, index, certificates, tmp_path):
     with TokenService(certificates, USER, SECRET) as tokens, Registry(tmp_path / "r", auth=tokens.config) as registry:
-        tokens.life = 2
-        index.hook = lambda request: request.matches(r"cudnn.*whl") and "Range" not in request.headers and time.sleep(3)
+        tokens.life, pauses = 3, [4]
+
+        def pause_once(request):
+            """A newer curl sends its headers with the body's first bytes, so a pause in each try would be fatal."""
+            if request.matches(r"cudnn.*whl") and "Range" not in request.headers and pauses:
+                time.sleep(pauses.pop())
+
+        index.hook = pause_once
         log_in(tool, registry.host)
         tool("build", *IMAGE, "--push", "-t", f"{registry.host}/a/b:1", "-v", "--no-sbom")
         requests = registry.requests()
