@@ -175,7 +175,9 @@ def test_cupy_and_pathfinder(child):
     find = f"import cuda.pathfinder as f, os; found = map(f.load_nvidia_dynamic_lib, {names})"
     find += "; print(*(os.path.realpath(each.abs_path) for each in found))"
     assert_one_copy(python(find).split())
-    assert "/usr/local/cuda/" in python("import cuda.pathfinder as f; print(f.find_nvidia_header_directory('cudart'))")
+    header = "f.find_nvidia_header_directory('cudart') + '/cuda_runtime.h'"
+    found = python(f"import cuda.pathfinder as f, os; print(os.path.realpath({header}, strict=True))")
+    assert found == "/usr/local/cuda/include/cuda_runtime.h\n"
 
 
 def test_jax(child):
