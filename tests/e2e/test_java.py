@@ -59,20 +59,21 @@ def node(cc, tmp_path):
     return [f"-v{tmp_path}/libcuda.so.1:/usr/local/nvidia/lib64/libcuda.so.1:ro", "--read-only", "--tmpfs=/tmp:exec"]
 
 
-def assert_java_loads_and_compiles(podman, node, image, folder, artifacts):
+def load_and_compile(podman, node, image, folder, artifacts):
     command = ("java", "-cp", "/jars/*", "/src/Natives.java", *(CLASSES[name] for name in artifacts))
-    assert podman.run(*node, f"-v{folder}:/jars", f"-v{PROGRAMS}/jni:/src", image, *command) == "compiled: true\n"
+    return podman.run(*node, f"-v{folder}:/jars", f"-v{PROGRAMS}/jni:/src", image, *command)
 
 
 def test_all_seven_artifacts_of_a_release_for_cuda_11(image_for, podman, node):
-    assert_java_loads_and_compiles(podman, node, image_for("11.7.0"), jars("11.7.0", CLASSES, CLASSES), CLASSES)
+    out = load_and_compile(podman, node, image_for("11.7.0"), jars("11.7.0", CLASSES, CLASSES), CLASSES)
+    assert out == "cudnn 89\ncompiled: true\n"
 
 
 def test_the_last_release_and_the_example(image_for, podman, node, tmp_path):
     """Not every Maven mirror has the rest of 12.6.0's jars."""
     whole, natives_only = ["jcuda", "jcublas", "jcusparse"], ["jcusolver", "jcudnn"]
     image, folder = image_for("12.6.0"), jars("12.6.0", whole, whole + natives_only)
-    assert_java_loads_and_compiles(podman, node, image, folder, whole)
+    assert load_and_compile(podman, node, image, folder, whole) == "compiled: true\n"
     for name in natives_only:
         with zipfile.ZipFile(next(folder.glob(f"{name}-natives-*.jar"))) as jar:
             native = jar.extract(next(path for path in jar.namelist() if path.endswith(".so")), tmp_path)

@@ -5,7 +5,12 @@ import jcuda.nvrtc.nvrtcProgram;
 public class Natives {
     public static void main(String[] classes) throws ReflectiveOperationException {
         for (String name : classes) {
-            Class.forName(name).getMethod("initialize").invoke(null);
+            Class<?> loaded = Class.forName(name);
+            loaded.getMethod("initialize").invoke(null);
+            // Not every run has JCudnn's jar, so it is reached by reflection.
+            if (name.endsWith("JCudnn")) {
+                System.out.println("cudnn " + (long) loaded.getMethod("cudnnGetVersion").invoke(null) / 100);
+            }
         }
 
         JNvrtc.setExceptionsEnabled(true);
