@@ -12,9 +12,9 @@ from pathlib import Path
 
 from support import real
 from support.engines import Engine
-from support.registry import Registry
+from support.registry import Registry, push_layout
 from support.servers import Index, sha256_of
-from support.system import ROOT, run
+from support.system import ROOT
 from support.tool import BINARY
 
 from . import applications
@@ -69,7 +69,7 @@ def run_once(method: str, wheels: dict[str, Path], index: str, rate: float, with
         }
         base = "" if ours or method == "plain relay" else f"{registry.host}/cuda:base"
         if base:
-            run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{real.base('python')}", f"docker://{base}")
+            push_layout(real.base("python"), base)
         if docker:
             env |= {name: value for name, value in docker.env.items() if name != "PATH"}
             docker.pull(env["BASE"])

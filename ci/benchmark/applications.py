@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import real
 from support.engines import Engine
-from support.registry import Registry
+from support.registry import Registry, push_layout
 from support.servers import Index
 from support.system import ROOT, run
 from support.tool import BINARY
@@ -25,7 +25,7 @@ def pushed_bytes(shared: bool) -> list[int]:
         Engine("podman") as podman,
     ):
         repository = f"{registry.host}/apps"
-        run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{real.base('python')}", f"docker://{repository}:base")
+        push_layout(real.base("python"), f"{repository}:base")
         Path(work, "pip.conf").write_text(f"[global]\nindex-url = {index.simple}\n")
         blobs = registry.storage / "docker/registry/v2/blobs"
         totals = [sum(path.stat().st_size for path in blobs.rglob("data"))]

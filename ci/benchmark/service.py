@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import real
 from support.engines import Engine
-from support.registry import Registry
+from support.registry import Registry, push_layout
 from support.servers import Index, project_of, sha256_of
 from support.system import run
 from support.tool import BINARY
@@ -48,7 +48,7 @@ def run_service_once(method: str, project: Path, index: Index) -> Figures:
             "BASE": f"{registry.host}/service:base",
             "WHEELS": "\n".join(f"{wheel.name} {sha256_of(wheel)}" for wheel in wheels),
         }
-        run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{real.base('python')}", f"docker://{env['BASE']}")
+        push_layout(real.base("python"), env["BASE"])
         if docker:
             env |= {name: value for name, value in docker.env.items() if name != "PATH"}
             docker.pull(env["BASE"])

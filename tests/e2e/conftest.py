@@ -8,7 +8,7 @@ from support import real, toy
 from support.engines import Engine
 from support.images import Layout, toy_base, write_layout
 from support.libraries import Compiler
-from support.registry import Certificates, Registry
+from support.registry import Certificates, Registry, push_layout
 from support.servers import Front, Index
 from support.system import PROGRAMS, ROOT, run
 from support.tool import BINARY, Tool
@@ -97,7 +97,7 @@ def front(registry):
 def base(tmp_path, registry, front):
     """A toy base image behind the front."""
     write_layout(tmp_path / "base", [toy_base()])
-    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base", f"docker://{registry.host}/os/base:1")
+    push_layout(tmp_path / "base", f"{registry.host}/os/base:1")
     return f"{front.host}/os/base:1"
 
 

@@ -12,6 +12,7 @@ from support import applications, real, toy
 from support.applications import SITE, assert_records_are_right, write_package, write_project, write_python_base
 from support.images import Layout, put, toy_base, write_index, write_layout
 from support.projects import uv
+from support.registry import push_layout
 from support.servers import Index
 from support.system import run
 
@@ -88,7 +89,7 @@ def test_one_digest_wherever_and_however_it_is_built(tool, project, base, tmp_pa
 @pytest.mark.parametrize("way", ["--lock", "a lock beside it", "--cache-from"])
 def test_an_edit_on_a_fresh_runner_downloads_nothing(tool, index, project, registry, repo, front, tmp_path, way):
     write_python_base(tmp_path / "base")
-    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base", f"docker://{registry.host}/os/python:1")
+    push_layout(tmp_path / "base", f"{registry.host}/os/python:1")
     words = [".", "--base", f"{front.host}/os/python:1", "-t", f"{front.host}/{repo}:1"]
     if way == "--cache-from":
         words += [way, f"{front.host}/{repo}:1"]
@@ -167,8 +168,7 @@ def test_a_second_generation_is_an_ordinary_wheel(tool, index, base, tmp_path):
 
 def test_the_default_base_comes_through_a_mirror(tool, project, registry, tmp_path):
     write_python_base(tmp_path / "base")
-    copy = ("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base")
-    run(*copy, f"docker://{registry.host}/hub/library/python:3.11-slim")
+    push_layout(tmp_path / "base", f"{registry.host}/hub/library/python:3.11-slim")
     image = built(tool, ".", "--registry-mirror", f"http://{registry.host}/hub/")
     assert image.manifest["annotations"]["org.opencontainers.image.base.name"] == "docker.io/library/python:3.11-slim"
     tool.write(".python-version", b"\xef\xbb\xbf# ours\r\n3.13.1\r\n")

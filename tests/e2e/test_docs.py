@@ -10,6 +10,7 @@ from support import real, stand_ins, toy
 from support.applications import write_python_base
 from support.images import toy_base, write_layout
 from support.libraries import driver
+from support.registry import push_layout
 from support.system import ROOT, run
 
 TOPICS = "walk-through applications python r java compilers image deploying verifying windows"
@@ -26,10 +27,6 @@ def commands_of(page):
     return [line for line in lines if RUNNABLE.search(line)]
 
 
-def copy_image(layout, reference):
-    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{layout}", f"docker://{reference}")
-
-
 @pytest.fixture(scope="module")
 def hub(registry, tmp_path_factory):
     """A mirror of Docker Hub with the bases that the docs name. Only the one that is verified is a whole system."""
@@ -37,9 +34,9 @@ def hub(registry, tmp_path_factory):
     write_layout(folder / "plain", [toy_base()])
     write_python_base(folder / "python")
     for name in ("library/buildpack-deps:trixie", "library/eclipse-temurin:21-jre", "rocker/r-ver:4.4"):
-        copy_image(folder / "plain", f"{registry.host}/hub/{name}")
-    copy_image(folder / "python", f"{registry.host}/hub/library/python:3.12-slim")
-    copy_image(real.base("python"), f"{registry.host}/hub/library/python:3.11-slim")
+        push_layout(folder / "plain", f"{registry.host}/hub/{name}")
+    push_layout(folder / "python", f"{registry.host}/hub/library/python:3.12-slim")
+    push_layout(real.base("python"), f"{registry.host}/hub/library/python:3.11-slim")
     return f"http://{registry.host}/hub/"
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support.images import Layout, tar_of, toy_base, write_layout
-from support.registry import uploaded
+from support.registry import push_layout, uploaded
 from support.system import respellings, run, snapshot
 
 SPEC = """\
@@ -151,7 +151,7 @@ def test_another_libzstd_does_not_break_a_lock(tool):
 def test_a_fresh_runner_moves_only_what_changed(tool, index, registry, repo, tmp_path):
     def push_base(*tars):
         write_layout(tmp_path / "base", tars)
-        run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{tmp_path}/base", f"docker://{registry.host}/os:1")
+        push_layout(tmp_path / "base", f"{registry.host}/os:1")
         return {layer["digest"] for layer in Layout(tmp_path / "base").layers}
 
     def lock_and_push(cudnn):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from support import real
 from support.applications import SITE, assert_records_are_right, installed_files
+from support.registry import push_layout
 from support.servers import Index
 from support.system import run, wait_for
 from support.tool import Tool
@@ -119,7 +120,7 @@ def test_a_small_bump_and_a_second_application_move_little(service, python_base)
 
 def test_another_folder_user_umask_and_cache_give_one_digest(service, registry):
     base = f"{registry.host}/base:1"
-    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{real.base('python')}", f"docker://{base}")
+    push_layout(real.base("python"), base)
     words = (".", "--base", base, "--push", "-t", service.image + "-same")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         other = Tool(Path(folder), shutil.copy(service.binary, folder), CUDALAYER_INDEX_URL=service.index.simple)

@@ -79,6 +79,11 @@ class Registry:
         return text and json.loads(text)
 
 
+def push_layout(layout, reference):
+    """With skopeo, so that a base gets there without cudalayer."""
+    run("skopeo", "copy", "--dest-tls-verify=false", f"oci:{layout}", f"docker://{reference}")
+
+
 def uploaded(requests):
     """The digests of the blobs that were sent."""
     found = (re.search(r"^PUT .*digest=sha256%3A(\w+).* 201$", line) for line in requests)
