@@ -103,24 +103,14 @@ void Uploader::send_chunk(Session& session, std::uint64_t offset, std::string_vi
 }
 
 BlobId Uploader::send_chunks(Session& session, std::uint64_t limit, const Producer& produce) {
-    const auto size = std::max(session.min_chunk, limit);
-    std::string chunk;
     std::uint64_t offset = 0;
-    const auto flush = [&] {
+    CallSink sender([&](std::string_view chunk) {
         send_chunk(session, offset, chunk);
         offset += chunk.size();
-        chunk.clear();
-    };
-    CallSink sink([&](std::string_view bytes) {
-        while (!bytes.empty()) {
-            const auto part = bytes.substr(0, size - chunk.size());
-            chunk += part;
-            bytes.remove_prefix(part.size());
-            if (chunk.size() == size) flush();
-        }
     });
-    auto id = produce(sink);
-    if (!chunk.empty()) flush();
+    ChunkedSink chunks(sender, std::max(session.min_chunk, limit));
+    auto id = produce(chunks);
+    chunks.flush();
     return id;
 }
 

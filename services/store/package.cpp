@@ -121,6 +121,13 @@ void Package::hash_whole(const std::shared_ptr<Readable>& bytes) {
 
 void Package::download(const CacheSlot::Draft& draft, const http::Client& client) {
     HashSink hash(draft.sink.get());
+    // libcurl hands over 16 kB at a time. Each write to the file, and each waking of the reader, costs as much as
+    // copying many times that.
+    CallSink stored([&](std::string_view bytes) {
+        hash.write(bytes);
+        publish([&] { available_ = hash.size(); });
+    });
+    ChunkedSink received(stored, chunk_size);
     http::Response latest;  // with the start of its body
     std::optional<std::uint64_t> total;
     std::uint64_t repeated = 0;  // a server without ranges starts again from the top
@@ -128,10 +135,9 @@ void Package::download(const CacheSlot::Draft& draft, const http::Client& client
         if (latest.body.empty()) latest.body = bytes.substr(0, 1000);
         const auto skipped = std::min<std::uint64_t>(repeated, bytes.size());
         repeated -= skipped;
-        hash.write(bytes.substr(skipped));
-        check_package_size(hash.size());
-        if (total && hash.size() > total) throw mismatch(latest, "the server sends more bytes than the file has");
-        publish([&] { available_ = hash.size(); });
+        received.write(bytes.substr(skipped));
+        check_package_size(received.size());
+        if (total && received.size() > total) throw mismatch(latest, "the server sends more bytes than the file has");
     });
     const auto receive = [&](const http::Response& response) {
         const auto [first, size] = extent_of(response);
@@ -142,33 +148,34 @@ void Package::download(const CacheSlot::Draft& draft, const http::Client& client
             throw mismatch(response, fmt::format("its hash cannot match: {} bytes are pinned, but {} has {}", *total,
                                                  response.url.safe(), *size));
         }
-        if (first > hash.size()) throw Error("{} resumed at the wrong byte", response.url.safe());
-        repeated = hash.size() - first;
+        if (first > received.size()) throw Error("{} resumed at the wrong byte", response.url.safe());
+        repeated = received.size() - first;
         publish([&] {
             bytes_ = draft.bytes;
             size_ = total;
         });
         return &body;
     };
-    for (http::Backoff backoff(client); hash.size() != total;) {
-        const auto before = hash.size();
+    for (http::Backoff backoff(client); received.size() != total;) {
+        const auto before = received.size();
         try {
             const auto response =
                 remote_->get({.headers = before > 0 ? Strings{fmt::format("Range: bytes={}-", before)} : Strings(),
                               .receive = receive});
             if (backoff.again(response)) continue;
             if (!response.ok()) throw remote_->explain(response);
-            if (!total) total = hash.size();
-            if (hash.size() != total && latest.is_web_page()) throw mismatch(latest, "");
-            if (hash.size() != total)
+            if (!total) total = received.size();
+            if (received.size() != total && latest.is_web_page()) throw mismatch(latest, "");
+            if (received.size() != total)
                 throw Error("{} closed the connection", response.url.safe()).as(Error::Kind::Transient);
         } catch (Error& error) {
-            if (error.kind() == Error::Kind::Transient && hash.size() > 0)
-                error.add_context("the download was cut off after " + human_size(hash.size()));
-            if (hash.size() >= before + chunk_size) backoff.reset();
+            if (error.kind() == Error::Kind::Transient && received.size() > 0)
+                error.add_context("the download was cut off after " + human_size(received.size()));
+            if (received.size() >= before + chunk_size) backoff.reset();
             backoff.after(error);
         }
     }
+    received.flush();
     const auto found = hash.finish();
     if (found.digest != pin_.sha256 && latest.is_web_page()) throw mismatch(latest, "");
     check(found);
