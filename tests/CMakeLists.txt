@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
-add_library(test_wheels STATIC unit/wheels.cpp)
+add_library(test_wheels STATIC unit/inflating.cpp unit/wheels.cpp)
 target_link_libraries(test_wheels PUBLIC layers GTest::gmock)
 
 if(CUDALAYER_TESTS)
@@ -13,7 +13,7 @@ endif()
 
 # Without CUDALAYER_FUZZ they are not built, but clang-tidy still learns their flags.
 add_custom_target(fuzzers)
-foreach(name zip splice requirement reference challenge loader_cache)
+foreach(name zip inflate splice requirement reference challenge loader_cache)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzz/${name}.cpp fuzz/main.cpp)
   target_link_libraries(fuzz_${name} PRIVATE test_wheels)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

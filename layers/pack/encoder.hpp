@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "layers/base/digest.hpp"
-#include "layers/wheel/inflate.hpp"
+#include "layers/wheel/member_decoder.hpp"
 
 namespace cudalayer {
 

@@ -4,7 +4,7 @@
 
 #include "layers/base/json_fwd.hpp"
 #include "layers/base/text.hpp"
-#include "layers/wheel/inflate.hpp"
+#include "layers/wheel/member_decoder.hpp"
 
 namespace cudalayer {
 

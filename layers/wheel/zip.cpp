@@ -2,7 +2,7 @@
 
 #include "layers/base/error.hpp"
 #include "layers/base/text.hpp"
-#include "layers/wheel/inflate.hpp"
+#include "layers/wheel/member_decoder.hpp"
 
 namespace cudalayer {
 namespace {

@@ -20,6 +20,7 @@ TEXT = Path(__file__).read_bytes()
 SEEDS = {
     "zip": [wheel(zipfile.ZIP_STORED, False), wheel(zipfile.ZIP_DEFLATED, True)],
     "splice": [zlib.compress(TEXT[:size], level, -15) for size, level in ((20, 0), (20, 6), (900, 6))],
+    "inflate": [b"\xff" + zlib.compress(TEXT[:size] * 9, level, -15) for size in (3, 90, 900) for level in (0, 1, 9)],
     "requirement": [
         b"1!2.0rc1.post2.dev3+a.4",
         b"a_b-1.0-py3-none-manylinux_2_27_x86_64.whl",
