@@ -7,7 +7,6 @@ import os
 import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from support import real
@@ -17,9 +16,9 @@ from support.servers import Index, sha256_of
 from support.system import ROOT
 from support.tool import BINARY
 
-from . import applications
-from .measure import Figures, measure
-from .methods import METHODS
+from . import applications, nodes
+from .measure import Figures, measure, touch_memory
+from .methods import METHODS, turns
 from .report import Results, chart, table
 from .service import SERVICE_METHODS, service_results
 from .throttle import throttle
@@ -36,17 +35,7 @@ SCENARIOS = {
 }
 
 
-def pull(image: str, base: str) -> float:
-    """Into an empty store, but for the base."""
-    with Engine("podman") as podman:
-        if base:
-            podman.pull(base)
-        started = time.monotonic()
-        podman.pull(image)
-        return time.monotonic() - started
-
-
-def run_once(method: str, wheels: dict[str, Path], index: str, rate: float, with_pull: bool) -> Figures:
+def run_once(method: str, wheels: dict[str, Path], index: str, rate: float) -> Figures:
     ours, docker = method.startswith("cudalayer"), Engine("docker") if method.startswith("Docker") else None
     with (
         tempfile.TemporaryDirectory(dir="/dev/shm") as storage,
@@ -73,6 +62,7 @@ def run_once(method: str, wheels: dict[str, Path], index: str, rate: float, with
         if docker:
             env |= {name: value for name, value in docker.env.items() if name != "PATH"}
             docker.pull(env["BASE"])
+        touch_memory(wheels.values())
         figures = measure(METHODS[method], Path(work), env, docker.daemon.pid if docker else None)
         figures["moved"] /= 2 if rate else 1  # each byte passes the proxy too
         if method == "cudalayer":
@@ -80,27 +70,31 @@ def run_once(method: str, wheels: dict[str, Path], index: str, rate: float, with
         if method != "plain relay":
             layers = registry.manifest("cuda", "1")["layers"]
             figures["size"] = sum(layer["size"] for layer in layers[1:])
-            if with_pull and "repack" not in method:
-                figures["pull"] = pull(f"{registry.host}/cuda:1", base)
+
         return figures
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=3, help="of each method but Docker's, which takes minutes")
     parser.add_argument("--scenario", action="append", choices=SCENARIOS, help="by default all")
     parser.add_argument(
         "--method", action="append", choices=METHODS | SERVICE_METHODS, help="by default all; cudalayer always runs"
     )
-    parser.add_argument("--no-pull", action="store_true")
+
     parser.add_argument("--applications", action="store_true", help="instead, measure the table of docs/python.md")
     parser.add_argument("--service", action="store_true", help="instead, build examples/torch-service")
+    parser.add_argument("--rate", type=float, default=0, help="with --service, the servers' limit in MB/s")
+    parser.add_argument("--nodes", action="store_true", help="instead, pull and start that service's image")
     options = parser.parse_args()
+    if options.nodes:
+        print(nodes.table())
+        return
     if options.service:
         chosen = [
             name for name in SERVICE_METHODS if name == "cudalayer" or name in (options.method or SERVICE_METHODS)
         ]
-        print(table(service_results(chosen, options.runs)))
+        print(table(service_results(chosen, options.runs, options.rate * 1e6)))
         return
     if options.applications:
         print(applications.table())
@@ -113,8 +107,8 @@ def main() -> None:
             wheels = {name: Path(shutil.copy(path, served)) for name, path in real.fetch("12.8", components).items()}
             for wheel in wheels.values():
                 sha256_of(wheel)
-            for method in methods * options.runs:
-                figures = run_once(method, wheels, index.host, rate, not rate and not options.no_pull)
+            for method in turns(methods, options.runs):
+                figures = run_once(method, wheels, index.host, rate)
                 results.setdefault(title, {}).setdefault(method, []).append(figures)
                 print(f"{title}, {method}: {figures['wall']:.2f} s", file=sys.stderr)
     out = ROOT / "build/bench"

@@ -1,10 +1,12 @@
 """What one command costs the whole machine."""
 
+import mmap
 import os
 import select
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 Figures = dict[str, float]
@@ -34,9 +36,23 @@ def used_bytes(folder: Path) -> int:
     return (disk.f_blocks - disk.f_bfree) * disk.f_frsize
 
 
+def touch_memory(wheels: Iterable[Path]) -> None:
+    """Uses and frees the memory that a client's and a registry's copy of the wheels will take.
+
+    A virtual machine's host may take idle pages away, and their next use then costs more than a build's own work on
+    them. Which method paid for that would depend on what ran before it.
+    """
+    size = sum(wheel.stat().st_size for wheel in wheels) * 5 // 2
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for offset in range(0, len(memory), mmap.PAGESIZE):
+            memory[offset] = 1
+
+
 def measure(script: str, folder: Path, env: dict[str, str], daemon: int | None = None) -> Figures:
     """Runs a bash script in `folder`. Memory and disk are sampled, and `daemon` counts toward memory."""
     os.sync()
+
     disk, cpu, moved = used_bytes(folder), busy_seconds(), loopback_bytes()
     peak_memory = peak_disk = 0
     with tempfile.TemporaryFile("w+") as log, tempfile.NamedTemporaryFile("w+") as usage:

@@ -43,3 +43,9 @@ METHODS = {
         docker push -q "$IMAGE"
     """,
 }
+
+
+def turns(methods: list[str], runs: int) -> list[str]:
+    """The methods alternate, so that a slow minute of the machine falls on all. Docker's runs once."""
+    quick = [name for name in methods if not name.startswith("Docker")]
+    return quick * runs + [name for name in methods if name not in quick]

@@ -13,7 +13,6 @@ COLUMNS = [
     ("disk", "disk, GB", 1e9, 2),
     ("moved", "moved, GB", 1e9, 2),
     ("size", "image, GB", 1e9, 3),
-    ("pull", "pull, s", 1, 1),
     ("again", "unchanged, s", 1, 3),
     ("edited", "after an edit, s", 1, 2),
 ]
