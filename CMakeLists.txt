@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cudalayer VERSION 0.1.0 LANGUAGES CXX
+project(cudalayer VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Assembles OCI images straight from NVIDIA's CUDA wheels")
 
 set(CMAKE_CXX_STANDARD 20)

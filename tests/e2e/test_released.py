@@ -52,6 +52,15 @@ def test_an_image_with_no_with_keeps_its_tag_and_digest(tool, stored, name, word
     assert "note" not in tool.said
 
 
+@pytest.mark.parametrize("stored", [lock.parents[1] for lock in released.RELEASED.glob("*/application/cudalayer.lock")])
+def test_every_layer_of_an_applications_old_lock_is_made_again(tool, stored):
+    released.write_application(tool.cwd)
+    tool("build", "--lock", "application/cudalayer.lock", "--repack", "-o", "out")
+    (image,) = json.loads((stored / "application/cudalayer.lock").read_text())["images"]
+    (layer,) = image["platforms"]["linux/amd64"]["package_layers"]
+    assert layer["record"]["digest"] in {each["digest"] for each in Layout(tool.cwd / "out").layers}
+
+
 def test_an_old_spec_gives_the_layers_that_it_gave(tool, stored):
     tool("lock", "cudalayer.toml", "--specs", "specs", "--repack")
     for name in ("both", "based", "glued"):
@@ -67,17 +76,20 @@ def test_locking_again_needs_no_wheel_that_the_old_lock_knew(tool):
     assert json.loads((tool.cwd / "cudalayer.lock").read_text())["lock_format"] == 2
 
 
-def test_an_old_lock_asks_the_snapshot_of_its_own_time(tool, index):
+def test_an_old_lock_asks_the_snapshot_of_its_own_time(tool, index, stored):
     tool.write("later/minimal.toml", f'snapshot = "{index.url}"\ntimestamp = "20990101T000000Z"\n')
     next(tool.cwd.glob("packages/*.deb")).unlink()
     tool.fails("build", "--lock", "cudalayer.lock", "--image=plain", "--specs=later", env={"CUDALAYER_OFFLINE": None})
-    assert index.log == ["GET /debian/20261231T000000Z/pool/system_1_amd64.deb"]
+    # A lock of 0.1.0 holds no time, and means the one that its release shipped.
+    time = "20261231T000000Z" if stored.name == "0.1.0" else "1"
+    assert index.log == [f"GET /debian/{time}/pool/system_1_amd64.deb"]
 
 
 def test_an_old_folder_is_read_extended_and_cleared(tool, stored):
     released.restore_folder(stored / "folder.json", tool.cwd / "cuda")
     assert tool("path", "lib", "nvrtc", "--prefix", "cuda") == f"{tool.cwd}/cuda/lib64\n"
-    assert tool.json("env", "--prefix", "cuda")["R_LIBS"] == f"{tool.cwd}/cuda/R"
+    for_r = "R_LIBS" if stored.name == "0.1.0" else "R_PROFILE"
+    assert tool.json("env", "--prefix", "cuda")[for_r].startswith(f"{tool.cwd}/cuda/R")
     tool("install", "12.1", "-c", "cublas", "--prefix", "cuda", "--specs", "specs")
     assert tool.said.count("unchanged") == 3
     upgraded = snapshot(tool.cwd / "cuda")

@@ -56,6 +56,26 @@ components = "cudnn"
 with = ["python", "r"]
 base = "oci:base"
 """
+# From 0.2.0 on, a release also has the lock of this project.
+APPLICATION = {
+    "pyproject.toml": """\
+[project]
+name = "app"
+version = "1"
+dependencies = ["small", "nvidia-cuda-runtime-cu12"]
+scripts.serve = "app:main"
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+[tool.cudalayer]
+base = "oci:../base"
+platforms = ["linux/amd64"]
+install = "requirements.txt"
+expose = [8000]
+""",
+    "requirements.txt": "small==1\nnvidia-cuda-runtime-cu12==12.1.7\n",
+    "app/__init__.py": "def main():\n    print('served, served and served again')\n",
+}
 FOLDER = ("12.1", "-c", "runtime,nvrtc,stubs", "--with", "python,r", "--platform", "linux/amd64")
 
 
@@ -125,6 +145,21 @@ def write_inputs(folder):
     write_layout(folder / "base", [toy_base(more=python)], kinds=[""])
 
 
+def write_application(folder):
+    """The folder `application`, beside the others of write_inputs(), and its wheel."""
+    files = {
+        "small/__init__.py": b"def main(): pass\n",
+        "small-1.data/scripts/tool": b"#!python\nimport small\n",
+        "small-1.dist-info/METADATA": b"Metadata-Version: 2.1\nName: small\nVersion: 1\n\n",
+        "small-1.dist-info/WHEEL": b"Wheel-Version: 1.0\n",
+        "small-1.dist-info/entry_points.txt": b"[console_scripts]\nsmall = small:main\n",
+    }
+    (folder / "packages/small-1-py3-none-any.whl").write_bytes(zip_of(files))
+    for name, text in APPLICATION.items():
+        (folder / "application" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "application" / name).write_text(text)
+
+
 def restore_folder(fixture, prefix):
     for name, entry in json.loads(fixture.read_text()).items():
         path = prefix / name
@@ -150,6 +185,11 @@ def write_fixtures(out):
         shutil.copy(tool.write("cudalayer.toml", SPEC), out)
         shutil.copy(tool.cwd / tool("lock", "cudalayer.toml").strip(), out)
         (out / "images.txt").write_text(tool("build", "--lock", "cudalayer.lock", "-o", "out"))
+        write_application(tool.cwd)
+        (out / "application").mkdir()
+        shutil.copy(
+            tool.cwd / tool("lock", "application", "-o", "application/cudalayer.lock").strip(), out / "application"
+        )
         # A folder holds its own path, and this one is no machine's.
         prefix = Path("/opt/made-up-cuda")
         tool("install", *FOLDER, "--prefix", prefix)
