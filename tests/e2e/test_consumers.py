@@ -31,7 +31,8 @@ def test_the_r_example(real_tool, load, podman, python_base):
     assert podman.run("example") == "CUDA Version 12.8.1 in /usr/local/cuda \n"
     prefix = real_tool("install", "12.8", "-c", "runtime,cudnn", "--with", "r", "--prefix", "cuda").strip()
     script = real_tool("env", "--prefix", prefix) + "Rscript /app/paths.R"
-    hidden = ("--tmpfs", "/usr/local/cuda:notmpcopyup")
+    # The image's own CUDA, and its R package, which would come before the folder's.
+    hidden = [f"--tmpfs=/usr/local/{folder}:notmpcopyup" for folder in ("cuda", "lib/R/site-library")]
     assert prefix in podman.run(*hidden, "-v", f"{prefix}:{prefix}", "example", "sh", "-c", script)
 
 

@@ -15,6 +15,7 @@ def cost_on(tool, folder, tars):
     return tool.cost("build", *IMAGE, "--base", f"oci:{folder}", "-o", folder / "out")
 
 
+@pytest.mark.unsanitized
 def test_hard_links_and_copies_of_libc_are_not_held_in_memory(tool, tmp_path):
     large = {"etc/ld.so.cache": bytes(4_000_000)}
     links = {f"opt/link{n}": ["etc/ld.so.cache"] for n in range(50)}
@@ -31,6 +32,7 @@ def test_a_small_layer_costs_nothing_for_the_files_below_it(tool, tmp_path):
     assert more < 2 * few + 0.3
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("form", ["html", "json"])
 def test_a_huge_page_takes_a_few_times_its_size(tool, index, form):
     names = [f"nvidia_nccl_cu12-2.{n}-py3-none-manylinux_2_27_x86_64.whl" for n in range(60_000)]

@@ -18,8 +18,6 @@ from support.system import run, wait_for
 from support.tool import BINARY, Tool
 
 IMAGE = ("12.1", "--components", "runtime,cudnn")
-# A sanitizer reserves terabytes of address space, and adds threads of its own.
-SANITIZED = Path(BINARY).parent.name in ("asan", "tsan")
 
 
 def test_closed_streams_do_not_reach_the_archive(tool):
@@ -41,7 +39,7 @@ def test_an_ignored_sigchld_hides_no_failure(tool):
 def assert_stops_at_once(process):
     process.send_signal(signal.SIGINT)
     out, said = process.communicate(timeout=1)
-    assert (process.returncode, out, said.splitlines()[-1]) == (130, "", "error: interrupted")
+    assert (process.returncode, out, said.splitlines()[-1]) == (130, "", "error: interrupted"), said
 
 
 def test_ctrl_c_is_heard_though_it_was_blocked_and_gets_no_hint(tool, front, repo):
@@ -98,35 +96,37 @@ def test_a_read_only_cache_serves_what_it_has(stranger, index, registry, repo):
     assert len(index.downloads()) == 1
 
 
-if not SANITIZED:
+def limited(kind, value):
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
-    def limited(kind, value):
-        return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
-    def test_running_out_of_threads_names_the_limit(stranger):
-        tool, as_user = stranger
-        said = tool.fails("build", *IMAGE, **limited(resource.RLIMIT_NPROC, 2), **as_user)
-        assert "cannot start a thread" in said
-        assert "2 processes and threads (ulimit -u)" in said
+@pytest.mark.unsanitized
+def test_running_out_of_threads_names_the_limit(stranger):
+    tool, as_user = stranger
+    said = tool.fails("build", *IMAGE, **limited(resource.RLIMIT_NPROC, 2), **as_user)
+    assert "cannot start a thread" in said
+    assert "2 processes and threads (ulimit -u)" in said
 
-    @pytest.mark.parametrize(
-        ("kind", "values", "name"),
-        [
-            (resource.RLIMIT_AS, range(90_000_000, 400_000_000, 30_000_000), "-v"),
-            (resource.RLIMIT_NOFILE, range(6, 30, 3), "-n"),
-        ],
-        ids=["memory", "files"],
-    )
-    def test_running_out_names_the_limit_and_keeps_the_cache(tool, index, kind, values, name):
-        words = ("build", *IMAGE, "--compression=zstd", "--repack")
-        expected = tool(*words)
-        refusals = 0
-        for value in values:
-            process = tool.start(*words, "--offline", **limited(kind, value), stdin=subprocess.DEVNULL)
-            out, said = process.communicate()
-            if process.returncode == 127:
-                continue  # the loader itself had no room
-            assert out == expected or (process.returncode == 1 and f"(ulimit {name})" in said), said
-            refusals += process.returncode
-        assert refusals > 0
-        assert tool(*words, "--offline") == expected
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("kind", "values", "name"),
+    [
+        (resource.RLIMIT_AS, range(90_000_000, 400_000_000, 30_000_000), "-v"),
+        (resource.RLIMIT_NOFILE, range(6, 30, 3), "-n"),
+    ],
+    ids=["memory", "files"],
+)
+def test_running_out_names_the_limit_and_keeps_the_cache(tool, index, kind, values, name):
+    words = ("build", *IMAGE, "--compression=zstd", "--repack")
+    expected = tool(*words)
+    refusals = 0
+    for value in values:
+        process = tool.start(*words, "--offline", **limited(kind, value), stdin=subprocess.DEVNULL)
+        out, said = process.communicate()
+        if process.returncode == 127:
+            continue  # the loader itself had no room
+        assert out == expected or (process.returncode == 1 and f"(ulimit {name})" in said), said
+        refusals += process.returncode
+    assert refusals > 0
+    assert tool(*words, "--offline") == expected
