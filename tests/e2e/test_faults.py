@@ -135,7 +135,10 @@ def failing_installs_beside_good_ones(tool, dice, expected):
 @pytest.mark.usefixtures("frameworks")
 @pytest.mark.parametrize(
     "seeds",
-    [range(28), *(pytest.param(range(n, n + 250), marks=pytest.mark.full) for n in range(28, 2028, 250))],
+    [
+        range(28),
+        *(pytest.param(range(n, n + 250), marks=[pytest.mark.full, pytest.mark.soak]) for n in range(28, 2028, 250)),
+    ],
     ids=lambda seeds: f"from-{seeds[0]}",
 )
 def test_faults(tool, index, front, registry, repo, seeds):

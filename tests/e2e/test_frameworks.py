@@ -8,7 +8,7 @@ import pytest
 from support import real
 from support.system import ROOT, run
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.large]
 MAPS = "print(*sorted({l.split()[-1] for l in open('/proc/self/maps') if re.search('/lib(cu|nv|nccl)', l)}))"
 
 

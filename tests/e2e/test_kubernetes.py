@@ -10,6 +10,7 @@ from support.system import PROGRAMS, run
 
 
 @pytest.mark.full
+@pytest.mark.large
 def test_the_indexed_job_builds_and_a_rollout_pulls_only_the_edit(tmp_path, python_base, debian):
     # Nothing can be fetched from within the namespaces, and nothing outlives them.
     real.fetch("12.8", "runtime,nvrtc,nvjitlink")

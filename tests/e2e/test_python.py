@@ -196,7 +196,7 @@ def test_a_components_own_requirements_are_followed(tool, tmp_path):
 @pytest.mark.full
 def test_torchs_wheels_are_not_fetched_for_a_repository_that_has_their_layers(real_tool, real_index, registry, repo):
     real.fetch_with_dependencies("torch==2.8.0")
-    words = ("--for", "torch==2.8.0", "--push", "-t", f"{registry.host}/{repo}:1")
+    words = ("--for", "torch==2.8.0", "--python=3.11", "--push", "-t", f"{registry.host}/{repo}:1")
     digest = real_tool.digest(*words)
     real_index.log.clear()
     assert real_tool.digest(*words, "--cache-dir=empty") == digest

@@ -69,6 +69,7 @@ def test_on_a_debian_base_with_python(real_tool, podman, python_base, probe, com
 
 
 @full
+@pytest.mark.large
 @pytest.mark.parametrize("toolkit", ["12.8", "13.0"])
 def test_every_component_loads(real_tool, podman, probe, toolkit):
     real.fetch(toolkit, ",".join(real.pins(toolkit)))

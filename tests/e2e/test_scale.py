@@ -9,7 +9,7 @@ from support.applications import write_package, write_python_base
 from support.images import Layout
 from support.system import run
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.large]
 
 
 def cost(tool, folder, wheel):

@@ -17,7 +17,7 @@ from support.servers import Index
 from support.system import run, wait_for
 from support.tool import Tool
 
-pytestmark = [pytest.mark.full, pytest.mark.engine]
+pytestmark = [pytest.mark.full, pytest.mark.engine, pytest.mark.large]
 
 
 @pytest.fixture(scope="module")

@@ -172,7 +172,9 @@ class Breaker:
         return dict(sorted(kept.items()))
 
 
-@pytest.mark.parametrize("seeds", [range(30), pytest.param(range(30, 330), marks=pytest.mark.full)], ids=str)
+@pytest.mark.parametrize(
+    "seeds", [range(30), pytest.param(range(30, 330), marks=[pytest.mark.full, pytest.mark.soak])], ids=str
+)
 def test_verify_is_never_wrong(tool, healthy, podman, tmp_path, seeds):
     wrong, loaded = [], 0
     for seed in seeds:

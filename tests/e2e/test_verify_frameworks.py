@@ -12,7 +12,7 @@ from support.images import OCI, Layout, write_layout
 from support.libraries import LIB
 from support.system import run
 
-pytestmark = pytest.mark.full
+pytestmark = [pytest.mark.full, pytest.mark.large]
 SITE = "usr/local/lib/python3.11/dist-packages/"
 # The requirements, a script that loads CUDA, and a component that it needs with its library.
 FRAMEWORKS = {

@@ -1,5 +1,7 @@
 """Real wheels and real Debian bases, fetched by name with pip and apt."""
 
+import contextlib
+import fcntl
 import hashlib
 import os
 import shutil
@@ -24,19 +26,25 @@ def pins(toolkit):
     return tomllib.loads((ROOT / f"specs/toolkits/{toolkit}.toml").read_text())["pins"]
 
 
+@contextlib.contextmanager
+def alone(job):
+    """Suites that run side by side share what is kept, so they take turns at each job that adds to it."""
+    KEPT.mkdir(parents=True, exist_ok=True)
+    with (KEPT / f"{job}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def download(*requirements, options=("--no-deps",)):
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "--no-cache-dir",
-        "--only-binary=:all:",
-        "-d",
-        WHEELS,
-        *options,
-        *requirements,
-    )
+    """pip writes to a folder of its own, so that no index serves half a wheel."""
+    incoming = KEPT / "incoming"
+    pip = (sys.executable, "-m", "pip", "download", "--no-cache-dir", "--only-binary=:all:")
+    with alone("wheels"):
+        WHEELS.mkdir(exist_ok=True)
+        run(*pip, "-d", incoming, *options, *requirements)
+        for wheel in incoming.glob("*.whl"):
+            if not (WHEELS / wheel.name).exists():
+                (WHEELS / wheel.name).hardlink_to(wheel)
 
 
 def fetch(toolkit, components, platform="linux-amd64"):
@@ -94,18 +102,20 @@ def released(target):
 def debian():
     """A folder with the minimal base's packages as apt gives them today, and their pins."""
     folder = KEPT / "debian"
-    if not (folder / "minimal.toml").exists():
-        run(ROOT / "ci/debian-packages", folder)
+    with alone("debian"):
+        if not (folder / "minimal.toml").exists():
+            run(ROOT / "ci/debian-packages", folder)
     return folder
 
 
 def base(name):
     """A layout with Debian 12 and the packages of BASES[name]."""
     layout = KEPT / f"base-{name}-{hashlib.sha256(BASES[name].encode()).hexdigest()[:8]}"
-    if not (layout / "index.json").exists():
-        tar = KEPT / "base.tar"
-        docs = "--dpkgopt=path-exclude=/usr/share/doc/*"
-        run("mmdebstrap", "--variant=minbase", f"--include={BASES[name]}", docs, "bookworm", tar)
-        write_layout(layout, [tar.read_bytes()], {"config": {"Cmd": ["/bin/bash"]}})
-        tar.unlink()
+    with alone("base"):
+        if not (layout / "index.json").exists():
+            tar = KEPT / "base.tar"
+            docs = "--dpkgopt=path-exclude=/usr/share/doc/*"
+            run("mmdebstrap", "--variant=minbase", f"--include={BASES[name]}", docs, "bookworm", tar)
+            write_layout(layout, [tar.read_bytes()], {"config": {"Cmd": ["/bin/bash"]}})
+            tar.unlink()
     return layout
