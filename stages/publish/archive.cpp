@@ -155,15 +155,21 @@ public:
         Process load({program_, "load"});
         write({image_}, load);
         succeed(program_ + " load", load.finish());
-        // Podman takes the first name only.
-        for (std::size_t i = 1; i < names().size(); ++i) {
-            succeed(program_ + " tag", Process({program_, "tag", names()[0].str(), names()[i].str()}).finish());
+        // Podman takes the first name only. It also reads a short name as localhost/NAME before docker.io/NAME, so an
+        // older image would keep that name.
+        for (const auto& name : names()) {
+            if (&name != &names().front()) tag(name.str());
+            if (name.familiar() != name.str()) tag(name.familiar());
         }
     }
 
     std::string verb() const override { return "loaded"; }
 
 private:
+    void tag(const std::string& name) const {
+        succeed(program_ + " tag", Process({program_, "tag", names().front().str(), name}).finish());
+    }
+
     static void succeed(const std::string& command, const Process::Result& result) {
         const auto said = join(split(result.errors.substr(0, 1000), "\n"), " ");
         if (!result.ok) throw Error("`{}` failed: {}", command, said);

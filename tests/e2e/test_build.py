@@ -242,6 +242,17 @@ def test_engines_load_it(tool, engine, words):
     assert engine.run(names[1], "sh", "-lc", "echo $PATH").startswith("/usr/local/nvidia/bin:/usr/local/cuda/bin:")
 
 
+def test_a_short_name_passes_from_an_older_image_to_the_loaded_one(tool, engine):
+    load = ("build", *IMAGE, "--load", "--engine", engine.name)
+    tool(*load, "--env=AGE=old", "-t", "b.example/old:1", env=engine.env)
+    names = ["cuda", "team/cuda:1"]
+    for name in names:
+        engine("tag", "b.example/old:1", name)
+    tool(*load, "--env=AGE=new", "-t", names[0], "-t", names[1], env=engine.env)
+    assert [engine.run(name, "sh", "-c", "echo $AGE") for name in names] == ["new\n", "new\n"]
+    engine.clear()
+
+
 def test_load_with_no_engine_stops_before_any_download(tool, index):
     assert "--load found no engine" in tool.fails("build", *IMAGE, "--load", env={"PATH": "/nowhere"})
     assert index.downloads() == []
