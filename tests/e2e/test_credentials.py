@@ -101,10 +101,11 @@ def test_tokens_that_expire_in_mid_push(tool, index, certificates, tmp_path):
 
         index.hook = pause_once
         log_in(tool, registry.host)
-        tool("build", *IMAGE, "--push", "-t", f"{registry.host}/a/b:1", "-v", "--no-sbom")
+        # On a busy machine, making the minimal base can be such a pause.
+        tool("build", *IMAGE, "--base=scratch", "--push", "-t", f"{registry.host}/a/b:1", "-v", "--no-sbom")
         requests = registry.requests()
     assert [line for line in requests if "/a/b/" in line and line.endswith(" 401")]
-    assert len([line for line in requests if line.startswith("PATCH") and line.endswith(" 202")]) == 7
+    assert len([line for line in requests if line.startswith("PATCH") and line.endswith(" 202")]) == 6
     assert_no_secret(tool, *tokens.issued)
 
 
