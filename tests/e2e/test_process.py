@@ -61,6 +61,8 @@ def test_ctrl_c_while_a_lock_is_read_from_a_pipe(tool):
 def test_ctrl_c_does_not_wait_for_zstd(tool, tmp_path):
     slow = random.Random(1).randbytes(30_000_000).hex()
     toy.write_component(tmp_path / "wheels", "nccl", "2.99", extra={"nvidia/nccl/lib/slow": slow})
+    # The build ends without joining zstd's workers, which ThreadSanitizer would wait for and then report.
+    tool.env["TSAN_OPTIONS"] += ":atexit_sleep_ms=0:report_thread_leaks=0"
     process = tool.start("build", "12.1", "-c", "nccl@2.99", "--base=scratch", "--compression=zstd:19")
     wait_for(lambda: int(Path(f"/proc/{process.pid}/stat").read_text().split()[13]) > 200)  # 2 s of user time
     assert_stops_at_once(process)

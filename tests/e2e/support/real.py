@@ -94,7 +94,8 @@ def service(folder, index):
 def released(target):
     """The released program for a target such as linux-amd64, built from this checkout."""
     if target not in BUILT:
-        run(ROOT / "ci/release", target)
+        with alone("release"):
+            run(ROOT / "ci/release", target)
         BUILT.add(target)
     return next((ROOT / "dist").glob(f"cudalayer-{target}*"))
 

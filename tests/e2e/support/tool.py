@@ -18,8 +18,6 @@ class Tool:
         self.binary = binary
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "PIP_CONFIG_FILE": "/dev/null", **env}
         self.env |= {name: "exitcode=66" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")}
-        # An interrupted build ends at once, on purpose without joining zstd's workers.
-        self.env["TSAN_OPTIONS"] += ":atexit_sleep_ms=0:report_thread_leaks=0"
 
     def is_for_windows(self):
         return str(self.binary).endswith(".exe")
