@@ -1,5 +1,10 @@
+#define ZSTD_STATIC_LINKING_ONLY  // for ZSTD_customMem; the shared library has that API too
 #include <zstd.h>
 #include <zstd_errors.h>
+
+#include <mutex>
+#include <new>
+#include <utility>
 
 #include "layers/base/error.hpp"
 #include "layers/base/task.hpp"
@@ -19,10 +24,50 @@ std::size_t checked(std::size_t result) {
     return result;
 }
 
+// libzstd crashes when there is no memory for the small tables of its workers, which it makes just after their stacks.
+// So those, its first requests, are served from memory that was set aside. A later lack of memory it reports well.
+class ZstdMemory {
+public:
+    explicit ZstdMemory(unsigned workers) : reserve_((workers + 8) * reserve_per_worker) {}
+
+    ZSTD_customMem allocator() {
+        return {[](void* self, std::size_t size) { return static_cast<ZstdMemory*>(self)->allocate(size); },
+                [](void* self, void* block) { static_cast<ZstdMemory*>(self)->release(block); }, this};
+    }
+
+private:
+    static constexpr std::size_t reserve_per_worker = 8192;  // the tables take under a quarter of it
+
+    void* allocate(std::size_t size) {
+        const std::lock_guard lock(mutex_);
+        if (std::align(alignof(std::max_align_t), size, next_, left_) == nullptr)
+            return operator new(size, std::nothrow);
+        left_ -= size;
+        return std::exchange(next_, static_cast<char*>(next_) + size);
+    }
+
+    void release(void* block) {
+        const std::less<const void*> is_before;
+        if (is_before(block, reserve_.data()) || !is_before(block, reserve_.data() + reserve_.size()))
+            operator delete(block);
+    }
+
+    std::mutex mutex_;
+    std::vector<char> reserve_;
+    void* next_ = reserve_.data();
+    std::size_t left_ = reserve_.size();
+};
+
 // At high levels one call of libzstd blocks for many seconds, and so does freeing a context that is at work. Both are
 // left to other threads, which share this state, so that Ctrl-C need not wait for them.
 struct ZstdStream {
-    Handle<ZSTD_CCtx, ZSTD_freeCCtx> context{allocated(ZSTD_createCCtx())};
+    ZstdStream(int level, unsigned workers) : memory(workers) {
+        checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level));
+        checked(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_nbWorkers, static_cast<int>(workers)));
+    }
+
+    ZstdMemory memory;
+    Handle<ZSTD_CCtx, ZSTD_freeCCtx> context{allocated(ZSTD_createCCtx_advanced(memory.allocator()))};
     std::string input;
     std::size_t consumed = 0;
     std::string output = std::string(batch_size, '\0');
@@ -43,12 +88,9 @@ struct ZstdStream {
 
 class ZstdEncoder final : public Encoder {
 public:
-    ZstdEncoder(Sink& blob, Sink& tar, int level, unsigned threads) : blob_(blob), tar_(tar) {
-        auto* context = stream_->context.get();
-        checked(ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level));
-        // One worker gives the same bytes as many; none gives others.
-        checked(ZSTD_CCtx_setParameter(context, ZSTD_c_nbWorkers, static_cast<int>(std::max(1U, threads))));
-    }
+    // One worker gives the same bytes as many; none gives others.
+    ZstdEncoder(Sink& blob, Sink& tar, int level, unsigned threads)
+        : blob_(blob), tar_(tar), stream_(std::make_shared<ZstdStream>(level, std::max(1U, threads))) {}
 
     ~ZstdEncoder() override {
         try {
@@ -93,7 +135,7 @@ private:
 
     Sink& blob_;
     Sink& tar_;
-    std::shared_ptr<ZstdStream> stream_ = std::make_shared<ZstdStream>();
+    std::shared_ptr<ZstdStream> stream_;
 };
 
 }  // namespace

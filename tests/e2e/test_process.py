@@ -1,6 +1,7 @@
 """What a parent process can do to us: closed streams, odd signals, tight limits and a cache that is not ours."""
 
 import hashlib
+import itertools
 import os
 import random
 import resource
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from support import toy
-from support.system import run, wait_for
+from support.system import PROGRAMS, run, wait_for
 from support.tool import BINARY, Tool
 
 IMAGE = ("12.1", "--components", "runtime,cudnn")
@@ -132,3 +133,21 @@ def test_running_out_names_the_limit_and_keeps_the_cache(tool, index, kind, valu
         refusals += process.returncode
     assert refusals > 0
     assert tool(*words, "--offline") == expected
+
+
+@pytest.mark.unsanitized
+def test_memory_may_run_out_at_the_start_of_any_thread(tool, tmp_path):
+    """libzstd starts its workers first, and then makes the tables that it cannot do without."""
+    library = tmp_path / "starve.so"
+    run("cc", "-Wall", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, PROGRAMS / "starve.c")
+    words = ("build", *IMAGE, "--compression=zstd", "--repack", "--jobs=1")
+    expected = tool(*words)
+    refusals = 0
+    for thread in itertools.count(1):
+        process = tool.start(*words, "--offline", env={"LD_PRELOAD": str(library), "STARVE_AT_THREAD": str(thread)})
+        out, said = process.communicate()
+        assert out == expected or (process.returncode == 1 and "out of memory" in said), (thread, said)
+        if "reached that thread" not in said:
+            break
+        refusals += process.returncode
+    assert refusals > 0
