@@ -167,7 +167,7 @@ def test_a_jax_that_looks_for_nvidias_packages_imports(image):
     assert shell(f"pip install --no-compile '{requirement}'; {script}").endswith("\n6\n")
 
 
-def test_cupy_and_pathfinder(child):
+def test_cupy_and_pathfinder(child, podman):
     python = child("cupy")
     compile = "from cupy.cuda import nvrtc; p = nvrtc.createProgram('__global__ void k() {}', 'k.cu', [], [])"
     assert ".entry" in python(f"{compile}; nvrtc.compileProgram(p, []); print(nvrtc.getPTX(p))")
@@ -178,6 +178,12 @@ def test_cupy_and_pathfinder(child):
     header = "f.find_nvidia_header_directory('cudart') + '/cuda_runtime.h'"
     found = python(f"import cuda.pathfinder as f, os; print(os.path.realpath({header}, strict=True))")
     assert found == "/usr/local/cuda/include/cuda_runtime.h\n"
+
+    # CuPy makes its kernel cache as it is imported, so it needs the home that the example of a Job gives.
+    job = (ROOT / "examples/kubernetes/job.yaml").read_text()
+    variables = [f"-e{name}={value}" for name, value in re.findall(r"name: (\w+), value: (\S+)", job)]
+    as_the_job = ("--user=65532", "--read-only", "--tmpfs=/tmp", *variables)
+    assert podman.run(*as_the_job, "child", "python3", "-c", "import cupy; print(cupy.__version__)") == "14.3.0\n"
 
 
 def test_jax(child):

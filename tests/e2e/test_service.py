@@ -43,6 +43,7 @@ def test_it_answers_as_non_root_on_a_read_only_root(service, engine):
         wait_for(lambda: urllib.request.urlopen(url).status == 200, seconds=180)
         assert json.load(urllib.request.urlopen(url)) == {"device": "cpu", "result": [0.0, 2.5]}
         assert engine("exec", "service", "id", "-u") == "65532\n"
+        engine("exec", "service", "sh", "-c", 'mkdir "$HOME/.triton"')
     finally:
         engine("kill", "service")
         engine("rm", "-f", "service")
