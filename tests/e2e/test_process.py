@@ -136,15 +136,15 @@ def test_running_out_names_the_limit_and_keeps_the_cache(tool, index, kind, valu
 
 
 @pytest.mark.unsanitized
-def test_memory_may_run_out_at_the_start_of_any_thread(tool, tmp_path):
+def test_memory_may_run_out_at_the_start_of_any_thread(tool, cc):
     """libzstd starts its workers first, and then makes the tables that it cannot do without."""
-    library = tmp_path / "starve.so"
-    run("cc", "-Wall", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, PROGRAMS / "starve.c")
+    cc((PROGRAMS / "starve.c").read_text(), "starve.so", "-Wall", "-Werror", "-D_GNU_SOURCE")
     words = ("build", *IMAGE, "--compression=zstd", "--repack", "--jobs=1")
     expected = tool(*words)
     refusals = 0
     for thread in itertools.count(1):
-        process = tool.start(*words, "--offline", env={"LD_PRELOAD": str(library), "STARVE_AT_THREAD": str(thread)})
+        starving = {"LD_PRELOAD": cc.folder / "starve.so", "STARVE_AT_THREAD": thread}
+        process = tool.start(*words, "--offline", env=starving)
         out, said = process.communicate()
         assert out == expected or (process.returncode == 1 and "out of memory" in said), (thread, said)
         if "reached that thread" not in said:
