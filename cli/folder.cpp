@@ -66,7 +66,7 @@ Job folder_job(const Invocation& run) {
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Selection);
     if (jobs.size() > 1)
         throw Error("there are {} images, and a folder holds one", jobs.size()).hint("choose one with --image").usage();
-    use_origins(run.bench, jobs[0].spec.origins);
+    use_origins(run.bench, jobs[0].spec);
     return jobs[0];
 }
 

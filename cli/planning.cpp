@@ -22,9 +22,20 @@ void adopt_image(Workbench& bench, const ImageName& name) try {
     bench.reporter.notice(fmt::format("--cache-from {} is not used: {}", name.str(), error.what()));
 }
 
+// Those whose pyproject.toml or uv.toml may name an index that the request needs.
+std::set<fs::path> python_folders(const Request& request) {
+    std::set<fs::path> folders;
+    if (!request.project.empty()) folders.insert(request.project);
+    if (!request.install.empty()) folders.insert(request.install.parent_path());
+    for (const auto& file : request.consumer_files) folders.insert(file.parent_path());
+    return folders.empty() ? std::set<fs::path>{"."} : folders;
+}
+
 }  // namespace
 
-void use_origins(Workbench& bench, const Origins& origins) {
+void use_origins(Workbench& bench, const ImageSpec& spec) {
+    const auto& origins = spec.origins;
+    for (const auto& folder : python_folders(spec.request)) bench.index.use_logins_of(named_indexes(folder));
     bench.index.use_extra_indexes(origins.extra_indexes);
     if (bench.settings.registry_mirror.value.empty())
         bench.images.use_mirror({origins.registry_mirror, "the spec's registry-mirror"});
@@ -39,7 +50,7 @@ void adopt_lock(const fs::path& file, RecordBook& book) try {
 
 ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose) {
     auto& bench = run.bench;
-    use_origins(bench, job.spec.origins);
+    use_origins(bench, job.spec);
     if (!run.arguments.has("repack")) {
         for (const auto& image : job.spec.origins.earlier_images) adopt_image(bench, image);
         if (const auto& project = job.spec.request.project; !project.empty() && !job.locked)

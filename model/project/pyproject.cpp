@@ -1,6 +1,7 @@
 #include "model/project/pyproject.hpp"
 
 #include "layers/base/json.hpp"
+#include "layers/base/secrets.hpp"
 #include "layers/pack/dist_info.hpp"
 #include "layers/wheel/requirement.hpp"
 
@@ -93,7 +94,7 @@ std::set<ImagePath> Pyproject::module_roots() const {
 std::string Pyproject::metadata_text(const std::string& version) const {
     auto text = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", name(), version);
     if (!requires_python().empty()) text += "Requires-Python: " + one_line(requires_python()) + "\n";
-    for (const auto& line : dependencies()) text += "Requires-Dist: " + one_line(line) + "\n";
+    for (const auto& line : dependencies()) text += "Requires-Dist: " + without_logins(one_line(line)) + "\n";
     const auto optional = project().table("optional-dependencies");
     for (const auto& key : optional.keys()) {
         const auto extra = one_line(normalise_name(key));

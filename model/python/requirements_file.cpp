@@ -1,7 +1,7 @@
 #include "layers/base/error.hpp"
-#include "layers/os/system.hpp"
 #include "layers/wheel/wheel_name.hpp"
 #include "model/python/python_files.hpp"
+#include "model/spec/variables.hpp"
 
 namespace cudalayer {
 namespace {
@@ -32,15 +32,6 @@ std::vector<Line> logical_lines(const std::string& saved) {
         lines.back().text += line + " ";
     }
     return lines;
-}
-
-// pip puts a variable's value in place of ${NAME}, so that a login need not stand in the file.
-std::string with_variables(std::string text) {
-    for (auto start = text.find("${"); start != std::string::npos; start = text.find("${", start + 1)) {
-        const auto name = split_once(text.substr(start + 2), "}").first;
-        if (is_word(name, "_") && !environment(name).empty()) text.replace(start, name.size() + 3, environment(name));
-    }
-    return text;
 }
 
 // What follows an option's name.
@@ -104,7 +95,7 @@ struct Reader {
         const bool includes = is_one_of(option, {"-r", "--requirement", "-c", "--constraint"});
         // Several options may share a line.
         const auto next = includes ? std::string::npos : rest.find(" -");
-        read_option(file, option, {with_variables(option_value(rest.substr(0, next))), where}, constrains);
+        read_option(file, option, {with_variables(option_value(rest.substr(0, next))).text, where}, constrains);
         return next == std::string::npos || read_options(file, rest.substr(next + 1), where, constrains);
     }
 

@@ -81,6 +81,7 @@ Setting command_setting(const std::string& key, const std::string& help) {
     return {.key = key,
             .option = {key, "WORDS", help},
             .shape = Setting::Shape::List,
+            .is_literal = true,
             .read = [](ImageSpec& image, const Strings& values,
                        const fs::path&) { image.request.config.*Words = command_of(values); },
             .write =

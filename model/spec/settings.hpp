@@ -27,6 +27,8 @@ struct Setting {
     bool has_option = true;       // false where the command line says it in another way
     // As a name under [env] or [labels], its key is taken for a slip.
     bool is_never_a_name = false;
+    // Its text goes into the image as it is typed, so a ${NAME} in it is no variable of this machine.
+    bool is_literal = false;
 
     // The values replace what was set, except that pairs add to it. Relative paths start at `folder`.
     void (*read)(ImageSpec& image, const Strings& values, const fs::path& folder);

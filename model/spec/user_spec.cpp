@@ -1,5 +1,6 @@
 #include "model/spec/settings.hpp"
 #include "model/spec/toml.hpp"
+#include "model/spec/variables.hpp"
 
 namespace cudalayer {
 namespace {
@@ -38,6 +39,19 @@ Strings values_of(const Table& table, const Setting& setting) {
     }
 }
 
+Strings with_all_variables(Strings values) {
+    for (auto& value : values) {
+        const auto expanded = with_variables(value);
+        if (!expanded.unset.empty()) {
+            throw Error("it needs {}, which is not set or is empty", join(expanded.unset, " and "))
+                .hint("set it in the environment; in CI, pass the secret to this step")
+                .usage();
+        }
+        value = expanded.text;
+    }
+    return values;
+}
+
 // `own_key` is the one key of the table that is no setting.
 void apply(const Table& table, const std::string& own_key, const fs::path& folder, ImageSpec& image) {
     Strings known = {own_key};
@@ -47,7 +61,9 @@ void apply(const Table& table, const std::string& own_key, const fs::path& folde
         if (!table.has(setting.key)) continue;
         const auto values = values_of(table, setting);
         const auto where = table.where(setting.key);
-        with_context(where, [&] { setting.apply(image, values, folder, where); });
+        with_context(where, [&] {
+            setting.apply(image, setting.is_literal ? values : with_all_variables(values), folder, where);
+        });
     }
 }
 

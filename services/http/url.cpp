@@ -22,6 +22,17 @@ std::string with_escaped_login(const std::string& text) {
     return scheme + "://" + replace_all(rest.substr(0, login_end), "@", "%40") + rest.substr(login_end);
 }
 
+// Cloudsmith, Gemfury and Anaconda take a token as a part of the path, and nothing tells it from a name. So only what
+// is known to be none is shown.
+bool is_plain_part(const std::string& part) {
+    static const Strings known = {"simple", "+simple",        "pypi",       "python",  "packages",
+                                  "files",  "artifactory",    "repository", "nightly", "cu[0-9][0-9][0-9]",
+                                  "debian", "archive",        "auth",       "token",   "index.html",
+                                  "*.whl",  "*.whl.metadata", "sha256:*"};
+    constexpr std::size_t shortest_token = 4;
+    return part.size() < shortest_token || matches_any(part, known);
+}
+
 }  // namespace
 
 Url Url::make(const std::string& base, const std::string& link) {
@@ -39,9 +50,8 @@ Url Url::make(const std::string& base, const std::string& link) {
     Url url;
     url.host_ = lower(get(CURLUPART_HOST));
     url.origin_ = fmt::format("{}://{}:{}", scheme, url.host_, get(CURLUPART_PORT, CURLU_DEFAULT_PORT));
-    const auto user = get(CURLUPART_USER, CURLU_URLDECODE);
-    const auto password = get(CURLUPART_PASSWORD, CURLU_URLDECODE);
-    if (!user.empty() || !password.empty()) url.authorization_ = basic_authorization(user, password);
+    url.user_ = get(CURLUPART_USER, CURLU_URLDECODE);
+    url.password_ = get(CURLUPART_PASSWORD, CURLU_URLDECODE);
     for (const auto part : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_FRAGMENT})
         curl_url_set(parts.get(), part, nullptr, 0);
     url.text_ = get(CURLUPART_URL);
@@ -55,7 +65,21 @@ Url Url::resolve(const std::string& link) const {
     const bool bare =
         !contains(link, "://") && !link.starts_with('/') && !link.starts_with('.') && !link.starts_with('?');
     auto url = make(text_, bare ? "./" + link : link);
-    if (url.authorization_.empty() && url.origin_ == origin_) url.authorization_ = authorization_;
+    url.own_parts_ = own_parts_;
+    const bool inherits_login = url.user_.empty() && url.password_.empty() && url.origin_ == origin_;
+    return inherits_login ? url.with_login(user_, password_) : url;
+}
+
+Url Url::below(const std::string& path) const {
+    auto url = resolve(path);
+    url.own_parts_ += path + "/";
+    return url;
+}
+
+Url Url::with_login(const std::string& user, const std::string& password) const {
+    auto url = *this;
+    url.user_ = user;
+    url.password_ = password;
     return url;
 }
 
@@ -67,11 +91,24 @@ Url Url::with_query(std::string_view name, std::string_view value) const {
 
 Url Url::as_folder() const {
     auto url = *this;
-    url.text_ = safe().ends_with('/') ? safe() : safe() + "/";
+    url.text_ = address().ends_with('/') ? address() : address() + "/";
     return url;
 }
 
-std::string Url::safe() const { return split_once(text_, "?").first; }
+std::string Url::address() const { return split_once(text_, "?").first; }
+
+std::string Url::safe() const {
+    const auto whole = address();
+    const auto path_start = std::min(whole.find('/', whole.find("://") + 3), whole.size());
+    auto shown = whole.substr(0, path_start);
+    for (const auto& part : split(whole.substr(path_start), "/"))
+        shown += "/" + (contains(own_parts_, "/" + part + "/") || is_plain_part(part) ? part : "***");
+    return whole.ends_with('/') ? shown + "/" : shown;
+}
+
+std::string Url::authorization() const {
+    return user_.empty() && password_.empty() ? "" : basic_authorization(user_, password_);
+}
 
 bool Url::is_loopback() const {
     const bool address = host_.find_first_not_of("0123456789.") == std::string::npos;

@@ -7,7 +7,7 @@ namespace cudalayer {
 std::vector<http::Url> package_urls(const Pin& pin, const Snapshot& snapshot, const std::string& named,
                                     const std::string& built_in) {
     const auto below = [](const std::string& root, const std::string& path) {
-        return http::Url::parse(root).as_folder().resolve(replace_all(path, "+", "%2B"));
+        return http::Url::parse(root).as_folder().below(replace_all(path, "+", "%2B"));
     };
     if (!named.empty()) return {below(named, pin.file)};
     const auto [archive, path] = split_once(pin.file, "/");

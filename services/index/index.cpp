@@ -64,7 +64,9 @@ Pin Index::pin(const Link& link) {
 Remote Index::remote(const Link& link) {
     if (!link.page) throw Error("{} is not in {}", link.file, describe());
     return {[this, url = link.url()](http::Request wanted) { return client_.send(request(url, std::move(wanted))); },
-            [source = link.listed_by.source](const http::Response& reply) { return index_refusal(reply, source); }};
+            [this, source = link.listed_by.source](const http::Response& reply) {
+                return index_refusal(reply, source, logins_);
+            }};
 }
 
 Link Index::link(const Pin& pin) {

@@ -18,6 +18,7 @@ public:
 
     // A spec's further indexes, for the images that are resolved from now on. An option outranks them.
     void use_extra_indexes(const std::vector<Sourced>& urls);
+    void use_logins_of(const std::vector<NamedIndex>& indexes) { logins_.add(indexes); }
     void follow(const IndexLines& lines) override;
     void offer(const LockedFile& file) override;
     std::uint64_t size_of(const Pin& pin) override;
@@ -73,6 +74,7 @@ private:
     std::vector<Sourced> spec_indexes_;
     std::optional<Places> own_;
     std::vector<Sourced> authorities_;
+    IndexLogins logins_;
     std::vector<Places> followed_{1};  // the last are those that choose versions now
     std::set<const WheelSite*> given_up_;
     std::multimap<std::string, LockedFile> offered_;  // by name

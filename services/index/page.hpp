@@ -20,9 +20,13 @@ struct Link {
     std::shared_ptr<const http::Url> page;  // what `href` is relative to; null where no server offers it
     std::string href;
     fs::path local;
-    Sourced listed_by;  // the site's URL with no login, and the setting that named it
+    Sourced listed_by;  // the site's address, and the setting that named it
 
     http::Url url() const { return page->resolve(href); }
+    // For messages.
+    std::string site_name() const {
+        return listed_by.value.empty() ? "a folder" : http::Url::parse(listed_by.value).safe();
+    }
 };
 
 // A project's page on an index. It may list hundreds of thousands of files, so each is held as one line of text.

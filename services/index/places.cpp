@@ -4,7 +4,7 @@
 namespace cudalayer {
 
 std::shared_ptr<WheelSite> Index::site(WheelSite::Kind kind, const Sourced& url) {
-    return std::make_shared<WheelSite>(kind, url, authorities_, store_, client_);
+    return std::make_shared<WheelSite>(kind, url, authorities_, logins_, store_, client_);
 }
 
 // pip's files are read only once an index is needed.
@@ -162,7 +162,7 @@ std::optional<Link> Index::link_on(WheelSite& site, const Pin& pin) {
 std::optional<Link> Index::link_from_lock(const Pin& pin) {
     const auto* file = offered(pin);
     if (file == nullptr || !file->url.starts_with("http") || is_offline()) return std::nullopt;
-    auto url = http::Url::parse(file->url);
+    auto url = logins_.logged_in(http::Url::parse(file->url));
     for (const auto& site : sites_for_pins()) {
         if (url.authorization().empty()) url = site->logged_in(url).value_or(url);
     }

@@ -14,14 +14,14 @@ http::Request index_request(const http::Url& url, const std::vector<Sourced>& au
     return wanted;
 }
 
-Error index_refusal(const http::Response& response, const std::string& source) {
+Error index_refusal(const http::Response& response, const std::string& source, const IndexLogins& logins) {
     auto error = Error("{} answered {}", response.url.safe(), response.status);
     if (response.status != 401 && response.status != 403) return error;
-    return std::move(error).hint("the index's credentials go in its URL or in ~/.netrc; its URL came from {}", source);
+    return std::move(error).hint("{}. Its URL came from {}", logins.advice_for(response.url), source);
 }
 
 http::Url WheelSite::root() const try {
-    const auto url = http::Url::parse(url_.value);
+    const auto url = logins_.logged_in(http::Url::parse(url_.value));
     return kind_ == Kind::Index ? url.as_folder() : url;
 } catch (const Error& error) {
     throw Error("the index from {} is {}", url_.source, error.what())
@@ -40,9 +40,9 @@ std::optional<http::Url> WheelSite::logged_in(const http::Url& url) const {
 }
 
 Page WheelSite::fetch_page(const std::string& project) {
-    const auto url = kind_ == Kind::Index ? root().resolve(project + "/") : root();
+    const auto url = kind_ == Kind::Index ? root().below(project + "/") : root();
     const auto note =
-        fmt::format("{}-{}.lines", project.empty() ? "links" : project, Digest::of(root().safe()).brief());
+        fmt::format("{}-{}.lines", project.empty() ? "links" : project, Digest::of(root().address()).brief());
     if (client_.options().offline) return Page::from_cache(notes_.load(Note::Pages, note).value_or(""));
 
     const auto accept =
@@ -62,7 +62,7 @@ Page WheelSite::fetch_page(const std::string& project) {
         absent_[project] = reply.status;
         return {};
     }
-    if (!reply.ok()) throw index_refusal(reply, url_.source);
+    if (!reply.ok()) throw index_refusal(reply, url_.source, logins_);
 
     auto page = with_context("the index from " + url_.source,
                              [&] { return Page(std::exchange(reply, {}), client_.reporter()); });
@@ -78,7 +78,7 @@ const Page& WheelSite::page(const std::string& project) {
         if (failure_) throw Error(*failure_);
     }
     auto page = fetch_page(key);
-    page.name_site({root().safe(), url_.source});
+    page.name_site({root().address(), url_.source});
     const std::lock_guard lock(mutex_);
     return pages_.emplace(key, std::move(page)).first->second;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "services/index/logins.hpp"
 #include "services/index/page.hpp"
 #include "services/store/notes.hpp"
 
@@ -13,8 +14,14 @@ public:
         Links,  // one page for all, as pip's -f takes it
     };
 
-    WheelSite(Kind kind, Sourced url, std::vector<Sourced> authorities, Notes& notes, http::Client& client)
-        : kind_(kind), url_(std::move(url)), authorities_(std::move(authorities)), notes_(notes), client_(client) {}
+    WheelSite(Kind kind, Sourced url, std::vector<Sourced> authorities, const IndexLogins& logins, Notes& notes,
+              http::Client& client)
+        : kind_(kind),
+          url_(std::move(url)),
+          authorities_(std::move(authorities)),
+          logins_(logins),
+          notes_(notes),
+          client_(client) {}
 
     // Once the server could not be reached, that error is thrown again with no further try.
     const Page& page(const std::string& project);
@@ -34,6 +41,7 @@ private:
     Kind kind_;
     Sourced url_;
     std::vector<Sourced> authorities_;
+    const IndexLogins& logins_;
     Notes& notes_;
     http::Client& client_;
 
@@ -46,6 +54,6 @@ private:
 // A request to a wheel server, which may take its login from ~/.netrc.
 http::Request index_request(const http::Url& url, const std::vector<Sourced>& authorities, http::Request wanted = {});
 // The error for a reply that is not what was asked. `source` is the setting that led to the server.
-Error index_refusal(const http::Response& response, const std::string& source);
+Error index_refusal(const http::Response& response, const std::string& source, const IndexLogins& logins);
 
 }  // namespace cudalayer

@@ -98,7 +98,7 @@ http::Url Repository::url(const std::string& path) {
             .hint("without it, {} is asked", reference_.registry);
     const std::lock_guard lock(mutex_);
     if (!root_) root_ = connect();
-    return root_->resolve(reference_.repository + "/" + path);
+    return root_->below(reference_.repository + "/" + path);
 }
 
 http::Response Repository::send(http::Request request, const std::string& also) {

@@ -49,13 +49,13 @@ void check_choice(const ResolveInputs& inputs, const WheelQuery& query, const Pr
     if (source && *source > version && !source->is_prerelease()) throw only_source(project, query.project, *source);
 
     // pip takes the best version of all indexes, and uv stays with the first that has the project.
-    std::string first;
+    std::optional<Link> first;
     inputs.wheels.each_wheel(query.project, [&](const Link& link) {
-        if (first.empty()) first = link.listed_by.value;
+        if (!first && !link.listed_by.value.empty()) first = link;
     });
-    if (first == chosen.listed_by.value) return;
+    if (!first || first->listed_by.value == chosen.listed_by.value) return;
     inputs.reporter.warning(fmt::format("pip takes {} {} from {}, but uv takes a release from {}; for uv, pass a lock",
-                                        query.project, version.str(), chosen.listed_by.value, first));
+                                        query.project, version.str(), chosen.site_name(), first->site_name()));
 }
 
 }  // namespace

@@ -257,7 +257,7 @@ def test_an_index_behind_a_password_and_a_private_ca(tool, index, certificates, 
             "CUDALAYER_INDEX_URL": private.simple,
             "PIP_CERT" if how == "url" else "REQUESTS_CA_BUNDLE": certificates.ca,
         }
-        assert re.search("401.*netrc", tool.fails("lock", *IMAGE, env=env), re.S)
+        assert re.search("401.*UV_INDEX_NAME_PASSWORD", tool.fails("lock", *IMAGE, env=env), re.S)
         if how == "url":
             env["CUDALAYER_INDEX_URL"] = private.simple.replace("//", f"//{USER}:{SECRET.replace(':', '%3A')}@")
         else:

@@ -38,6 +38,15 @@ TEST(Challenge, ReadsSeveralWithQuotedCommas) {
                                        {"realm", "https://a/t?x=1"}, {"scope", "r:a:pull,push"}, {"service", "s"}}));
 }
 
+TEST(Url, ShowsOnlyWhatCannotBeAToken) {
+    const auto page = Url::parse("https://dl.example/sesame/acme/python/simple").as_folder().below("torch/");
+    EXPECT_EQ(page.safe(), "https://dl.example/***/***/python/simple/torch/");
+    EXPECT_EQ(page.address(), "https://dl.example/sesame/acme/python/simple/torch/");
+    EXPECT_EQ(page.resolve("//cdn.example/signed/torch/torch-1-py3-none-any.whl?s=1").safe(),
+              "https://cdn.example/***/torch/torch-1-py3-none-any.whl");
+    EXPECT_EQ(Url::parse("https://pypi.example/sesame").safe(), "https://pypi.example/***");
+}
+
 TEST(Url, KeepsSecretsToItsOrigin) {
     const auto url = Url::parse("https://me:p%40ss@Index.example/simple/a/?token=1");
     EXPECT_EQ(url.safe(), "https://Index.example/simple/a/");
