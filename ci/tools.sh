@@ -11,8 +11,8 @@ python_tools() {
 }
 
 conda_tools() {
-    [ -x build/conda/bin/kubelet ] ||
+    [ -x build/conda/bin/docker-buildx ] ||
         micromamba create -y -q -p build/conda -c conda-forge actionlint cosign crane etcd gradle oras powershell \
-            kubernetes-{client,node,server}=1.34
+            docker-buildx=0.17 kubernetes-{client,node,server}=1.34
     PATH=$PATH:$PWD/build/conda/bin
 }

@@ -1,3 +1,4 @@
+#include "cli/file_report.hpp"
 #include "cli/layer_table.hpp"
 #include "cli/output.hpp"
 #include "cli/planning.hpp"
@@ -80,7 +81,9 @@ int build(const Invocation& run) {
     std::vector<ImagePlan> plans;
     std::vector<Targets> targets;
     for (const auto& job : jobs) {
-        plans.push_back(plan_with_files(run, job, Purpose::Build));
+        auto collected = plan_with_files(run, job, Purpose::Build);
+        for (const auto& report : collected.reports) announce(report, run.is_verbose(), run.bench.reporter);
+        plans.push_back(std::move(collected.image));
         targets.emplace_back(run.arguments, job.spec.outputs, plans.back().default_tag);
     }
     check_distinct(targets);

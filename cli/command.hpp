@@ -32,6 +32,7 @@ struct Invocation {
 
     bool wants_json() const { return arguments.has("json"); }
     bool is_quiet() const { return arguments.has("quiet"); }
+    bool is_verbose() const { return arguments.has("verbose"); }
 };
 
 // Commands are data, from which the parser, the completions and the manual page are all made.

@@ -70,10 +70,14 @@ std::string columns(const std::vector<Strings>& rows, std::string_view align, st
     return text;
 }
 
-std::string named_list(const std::string& title, const Strings& items) {
+std::string listed(const Strings& items, std::size_t indent) {
     Strings pieces;
     for (const auto& item : items) pieces.push_back(printable(item) + (&item == &items.back() ? "" : ","));
-    return items.empty() ? "" : fmt::format("{} ({})\n{}", title, items.size(), in_lines(pieces, 2));
+    return items.empty() ? "" : in_lines(pieces, indent);
+}
+
+std::string named_list(const std::string& title, const Strings& items) {
+    return items.empty() ? "" : fmt::format("{} ({})\n{}", title, items.size(), listed(items, 2));
 }
 
 std::string package_list(const std::map<std::string, std::string>& versions) {

@@ -22,6 +22,8 @@ std::string columns(const std::vector<Strings>& rows, std::string_view align = "
 // `width` cells, of which the share `part / whole` is filled.
 std::string bar(std::uint64_t part, std::uint64_t whole, std::size_t width, std::string_view empty = " ");
 
+// The items with commas between them, in wrapped lines. Nothing where there are none.
+std::string listed(const Strings& items, std::size_t indent);
 // A title with a count, and below it the items in wrapped lines. Nothing where there are none.
 std::string named_list(const std::string& title, const Strings& items);
 std::string package_list(const std::map<std::string, std::string>& versions);

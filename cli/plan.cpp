@@ -1,9 +1,11 @@
+#include "cli/file_report.hpp"
 #include "cli/folder.hpp"
 #include "cli/layer_table.hpp"
 #include "cli/output.hpp"
 #include "cli/planning.hpp"
 #include "cli/targets.hpp"
 #include "layers/base/json.hpp"
+#include "layers/base/secrets.hpp"
 #include "stages/seal/seal.hpp"
 
 namespace cudalayer {
@@ -47,19 +49,38 @@ StringMap versions_in(const Json& wheels) {
     return versions;
 }
 
-// From the project's folder.
-Strings project_paths(const ImagePlan& image) {
-    const auto& plan = image.platforms[0];
-    std::set<std::string> paths;
-    for (const auto& layer : plan.file_layers) {
-        if (!layer.name.starts_with("project")) continue;
-        const auto root = plan.base.facts.value().real_folder(project_root);
-        for (const auto& [path, file] : layer.files) {
-            const bool is_copied = !file.source.empty() || file.node.kind == Node::Kind::Link;
-            if (is_copied) paths.insert(path.seen_from(root));
-        }
+// Plans are pasted into logs and reviews.
+StringMap with_secrets_hidden(StringMap variables) {
+    for (auto& [name, value] : variables) {
+        if (looks_like_secret(name, value)) value = "***";
     }
-    return {paths.begin(), paths.end()};
+    return variables;
+}
+
+std::string process_text(const ConfigSummary& config) {
+    Strings words;
+    for (const auto& word : config.command) words.push_back(shell_word(word));
+    std::vector<Strings> rows = {{"command", words.empty() ? "none; --cmd sets one" : join(words, " ")},
+                                 {"user", config.user.empty() ? "root" : config.user},
+                                 {"folder", config.working_folder.empty() ? "/" : config.working_folder}};
+    std::string label = "variables";
+    for (const auto& [name, value] : config.env)
+        rows.push_back({std::exchange(label, ""), fmt::format("{}={}", name, value)});
+    return "the container\n" + columns(rows, "", "  ");
+}
+
+// Of an application, the packages that are skipped on any platform. Otherwise what was typed.
+Strings skipped_in(const ImagePlan& image) {
+    auto names = image.request.is_application() ? std::set<std::string>() : image.request.skipped;
+    for (const auto& plan : image.platforms) names.insert(plan.skipped.begin(), plan.skipped.end());
+    return {names.begin(), names.end()};
+}
+
+// A plain image of CUDA has the same in every case, which docs/image.md gives.
+bool has_own_process(const Request& request) {
+    const auto& config = request.config;
+    return request.is_application() || config.command || config.entrypoint || !config.user.empty() ||
+           !config.env.empty();
 }
 
 std::string headline(const ImagePlan& image, const Strings& names, const Strings& platforms) {
@@ -71,33 +92,50 @@ std::string headline(const ImagePlan& image, const Strings& names, const Strings
                        join(platforms, " and "), image.request.base.str(), support);
 }
 
+// Prints the plan unless JSON is wanted, and returns that.
+Json plan_image(const Invocation& run, const Job& job) {
+    auto [collected, reports] = plan_with_files(run, job, Purpose::Plan);
+    const auto image = recall(std::move(collected), run.bench.book);
+    Targets targets(run.arguments, job.spec.outputs, image.default_tag);
+    targets.push = targets.push && !run.arguments.has("offline");
+    const auto layers = survey(run.bench, image, targets);
+
+    Strings names;
+    Strings platforms;
+    for (const auto& name : targets.names) names.push_back(name.familiar());
+    for (const auto& locked : image.platforms) platforms.push_back(locked.platform.str());
+    const auto wheels = wheels_of(image);
+    auto config = planned_config(image, image.platforms[0], run.bench.images);
+    config.env = with_secrets_hidden(config.env);
+    for (auto& word : config.command) word = without_logins(word);
+
+    if (!run.wants_json()) {
+        print(printable(headline(image, names, platforms)) + "\n" + layer_table(layers, true) +
+              package_list(versions_in(wheels)) + named_list("skipped packages", skipped_in(image)));
+        if (has_own_process(image.request)) print(process_text(config));
+        for (const auto& report : reports) print(describe(report, run.is_verbose()));
+        return {};
+    }
+    Json json = {{"tags", names},
+                 {"cuda", image.platforms[0].cuda.str()},
+                 {"platforms", platforms},
+                 {"with", image.with},
+                 {"layers", layer_json(layers)},
+                 {"packages", wheels},
+                 {"skipped", skipped_in(image)},
+                 {"command", config.command},
+                 {"user", config.user},
+                 {"workdir", config.working_folder},
+                 {"env", config.env}};
+    add_to_json(reports, json);
+    return json;
+}
+
 int plan(const Invocation& run) {
     if (run.arguments.has("prefix")) return plan_folder(run);
     if (run.arguments.has("exact")) throw Error("--exact is for a folder, which --prefix names").usage();
     Json results = Json::array();
-    for (const auto& job : jobs_of(run.arguments, Setting::Scope::Places)) {
-        const auto image = recall(plan_with_files(run, job, Purpose::Plan), run.bench.book);
-        Targets targets(run.arguments, job.spec.outputs, image.default_tag);
-        targets.push = targets.push && !run.arguments.has("offline");
-        const auto layers = survey(run.bench, image, targets);
-
-        Strings names;
-        Strings platforms;
-        for (const auto& name : targets.names) names.push_back(name.familiar());
-        for (const auto& locked : image.platforms) platforms.push_back(locked.platform.str());
-        const auto wheels = wheels_of(image);
-        const auto files = project_paths(image);
-        results.push_back({{"tags", names},
-                           {"cuda", image.platforms[0].cuda.str()},
-                           {"platforms", platforms},
-                           {"with", image.with},
-                           {"layers", layer_json(layers)},
-                           {"packages", wheels},
-                           {"files", files}});
-        if (run.wants_json()) continue;
-        print(printable(headline(image, names, platforms)) + "\n" + layer_table(layers, true) +
-              package_list(versions_in(wheels)) + named_list("the project's files", files));
-    }
+    for (const auto& job : jobs_of(run.arguments, Setting::Scope::Places)) results.push_back(plan_image(run, job));
     if (run.wants_json()) print(pretty(results));
     return 0;
 }

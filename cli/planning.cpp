@@ -1,7 +1,6 @@
 #include "cli/planning.hpp"
 
 #include "stages/audit/summary.hpp"
-#include "stages/collect/collect.hpp"
 
 namespace cudalayer {
 namespace {
@@ -60,10 +59,14 @@ ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose) {
                       : resolve_image(bench.for_resolving, job.spec, purpose);
 }
 
-ImagePlan plan_with_files(const Invocation& run, const Job& job, Purpose purpose) {
+Collected plan_with_files(const Invocation& run, const Job& job, Purpose purpose) {
     auto& bench = run.bench;
-    auto* book = run.arguments.has("repack") ? nullptr : &bench.book;
-    return collect_files(plan_of(run, job, purpose), {book, bench.store.root(), bench.settings.jobs, bench.reporter});
+    CollectInputs inputs{.book = run.arguments.has("repack") ? nullptr : &bench.book,
+                         .specs = bench.catalogue.files(),
+                         .cache = bench.store.root(),
+                         .threads = bench.settings.jobs};
+    for (const auto& folder : bench.settings.find_links) inputs.wheel_folders.push_back(typed_path(folder.value));
+    return collect_files(plan_of(run, job, purpose), inputs);
 }
 
 }  // namespace cudalayer

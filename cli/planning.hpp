@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/jobs.hpp"
+#include "stages/collect/collect.hpp"
 
 namespace cudalayer {
 
@@ -13,6 +14,6 @@ void adopt_lock(const fs::path& file, RecordBook& book);
 // The job's plan, from its lock or by resolving it, with the records of --cache-from and of a project's cudalayer.lock.
 ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose);
 // The same with this machine's files.
-ImagePlan plan_with_files(const Invocation& run, const Job& job, Purpose purpose);
+Collected plan_with_files(const Invocation& run, const Job& job, Purpose purpose);
 
 }  // namespace cudalayer

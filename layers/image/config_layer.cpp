@@ -37,19 +37,24 @@ Tree through_links(const Tree& tree, const BaseFacts& base) {
 void restore_folders(Tree& tree, const BaseFacts& base) {
     add_parents(tree);
     for (const auto& [path, node] : base.paths) {
-        if (!tree.contains(path) || tree.at(path).kind != Node::Kind::Folder) continue;
-        if (node.kind != Node::Kind::Folder)
-            throw Error("the base's {} is not a folder, and our layer would replace it", path.absolute());
-        tree[path] = node;
+        if (tree.contains(path)) restore_folder(path, node, tree.at(path));
     }
 }
 
-}  // namespace
-
+// The tree as a layer can hold it on this base: where the base's links lead, and with its folders' modes and owners.
 Tree fitted_to_base(const Tree& tree, const BaseFacts& base) {
     auto fitted = through_links(tree, base);
     restore_folders(fitted, base);
     return fitted;
+}
+
+}  // namespace
+
+void restore_folder(const ImagePath& path, const Node& in_base, Node& ours) {
+    if (ours.kind != Node::Kind::Folder) return;
+    if (in_base.kind != Node::Kind::Folder)
+        throw Error("the base's {} is not a folder, and our layer would replace it", path.absolute());
+    ours = in_base;
 }
 
 Tree config_layer(const Contents& contents, const std::vector<KnownPart>& parts, const Site& site, Tree more) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "layers/base/digest.hpp"
 #include "layers/base/readable.hpp"
@@ -44,6 +45,10 @@ private:
 bool is_readable_file(const fs::path& path);
 // True for a program that this user may run, or a folder that they may go through.
 bool is_executable(const fs::path& path);
+// The owner's, whoever asks. Windows has none.
+inline bool has_execute_bit(const fs::path& path) {
+    return (fs::status(path).permissions() & fs::perms::owner_exec) != fs::perms::none;
+}
 bool is_writable_folder(const fs::path& path);
 // Refuses a file of more than `limit` bytes. Reads pipes too.
 std::string read_file(const fs::path& path, std::uint64_t limit);
@@ -52,6 +57,9 @@ std::string read_text(const fs::path& path, std::uint64_t limit);
 // Text that changes whenever the file does, even where its time is set back. Nothing for a file that changed so lately
 // that a further change might not show.
 std::optional<std::string> change_stamp(const fs::path& path);
+
+// The files that standard output and standard error go to, as far as the system tells.
+std::vector<fs::path> redirected_outputs();
 
 // Gives a file another name, in place of what had it.
 void rename_over(const fs::path& from, const fs::path& to);

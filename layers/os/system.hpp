@@ -21,6 +21,8 @@ void prepare_process();
 
 // An environment variable; empty where it is not set.
 std::string environment(const std::string& name);
+// Every one, as NAME=VALUE.
+Strings all_variables();
 inline Sourced variable(const std::string& name) { return {environment(name), name}; }
 inline Sourced home_folder() { return variable(on_windows ? "USERPROFILE" : "HOME"); }
 // Those of PATH.

@@ -34,11 +34,12 @@ public:
         add_to_toolkit(part, wheel);
     }
 
-    void add_generated(const ImagePath& path, const Node& node) {
-        const auto streamed = options_.streamed.find(path);
-        if (streamed == options_.streamed.end()) return write_node(path, node);
-        begin_entry(path, node, streamed->second.size);
-        streamed->second.write(*encoder_);
+    void add_generated(const ImagePath& path, const Node& node) { write_node(path, node); }
+
+    void add_streamed(const ImagePath& path, const Node& node, const StreamedFile& content) {
+        if (node.kind != Node::Kind::File) return write_node(path, node);
+        begin_entry(path, node, content.size);
+        content.write(*encoder_);
     }
 
     Packed finish() {
@@ -175,6 +176,16 @@ Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const Pack
         read_wheel(part.wheel, [&](Readable& bytes) { packer.add_part(part, Zip(bytes)); });
     for (const auto& [path, node] : plan.generated) packer.add_generated(path, node);
     return packer.finish();
+}
+
+LayerRecord pack_entries(const std::function<void(const AddEntry&)>& each_entry, const Compression& compression,
+                         unsigned threads, Sink& out) {
+    const LayerPlan plan{.compression = compression};
+    const PackOptions options{.threads = threads};
+    Packer packer(plan, options, out);
+    each_entry(std::bind_front(&Packer::add_streamed, &packer));
+    const auto packed = packer.finish();
+    return {packed.blob, packed.diff_id.value()};
 }
 
 LayerRecord pack_tree(Tree tree, Sink& out) {

@@ -24,7 +24,6 @@ struct PackOptions {
     // digest is known: bytes with that digest are the bytes that passed every check before.
     std::map<Digest, Seams> seams;
     Compile compile;
-    std::map<ImagePath, StreamedFile> streamed;  // in place of the content of these generated files
     // Told of each wheel that goes into a venv.
     std::function<void(const Part&, const InstalledFiles&)> on_installed;
 };
@@ -37,6 +36,13 @@ struct Packed {
 
 // Writes a layer to `out`. Its last bytes follow only once every wheel has matched its pin.
 Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const PackOptions& options, Sink& out);
+
+// Takes one entry of a layer. Only a file's content is asked for.
+using AddEntry = std::function<void(const ImagePath&, const Node&, const StreamedFile& content)>;
+
+// Writes a layer of the entries that `each_entry` hands over, so that they need not be copied into a plan.
+LayerRecord pack_entries(const std::function<void(const AddEntry&)>& each_entry, const Compression& compression,
+                         unsigned threads, Sink& out);
 
 // Writes a small layer as gzip of stored blocks, so that no compressor's version can move its digest.
 LayerRecord pack_tree(Tree tree, Sink& out);

@@ -2,8 +2,8 @@
 
 #include "layers/pack/layer_plan.hpp"
 #include "layers/rootfs/minimal_base.hpp"
+#include "model/files/host_files.hpp"
 #include "model/project/application.hpp"
-#include "model/project/host_files.hpp"
 
 // A plan is what resolving makes of a request: every input pinned, but no byte packed yet.
 namespace cudalayer {
@@ -31,7 +31,7 @@ struct PackageLayer {
 // Files of this machine. No lock holds them.
 struct FileLayer {
     std::string name;
-    HostTree files;  // from the image's root
+    std::shared_ptr<const HostTree> files;  // from the image's root
     Compression compression;
     LayerRecord record;
 };
@@ -52,6 +52,7 @@ struct PlatformPlan {
     Strings system_libraries;  // that the base must have. A lock leaves them out, since its base has passed
     std::vector<PackageLayer> package_layers;
     std::vector<Member> members;
+    Strings skipped;  // the packages that --skip leaves out. No lock holds them
     std::vector<FileLayer> file_layers;
 
     // What `package_layers` install, in the order in which a later one wins a path.

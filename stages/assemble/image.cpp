@@ -98,6 +98,14 @@ Document manifest_of(const ImagePlan& image, const PlatformPlan& plan, const Lay
 
 }  // namespace
 
+ConfigSummary planned_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& images) {
+    Contents contents{.cuda = plan.cuda, .platform = plan.platform, .with = image.with};
+    for (const auto& layer : plan.layers) contents.components.push_back({.name = layer.component});
+    Reporter silent;
+    return ConfigSummary::parse(image_config(base_config(image, plan, images), contents, site_of(image, plan), {},
+                                             plan.created, image.request.config, silent));
+}
+
 Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter& reporter) {
     const auto& planned = locked.plan();
     report_hazards(planned, reporter);

@@ -14,4 +14,7 @@ struct Image {
 // Reads only the base's manifest and config. No package and no layer is fetched until someone writes a Layer.
 Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter& reporter);
 
+// What the image's config will say of its command, user and variables. The plan need not be sealed.
+ConfigSummary planned_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& images);
+
 }  // namespace cudalayer

@@ -1,7 +1,7 @@
 #include "stages/assemble/layers.hpp"
 
 #include "layers/integration/compiler.hpp"
-#include "stages/collect/collect.hpp"
+#include "stages/collect/file_layers.hpp"
 
 namespace cudalayer {
 namespace {

@@ -1,64 +1,88 @@
 #include "stages/collect/collect.hpp"
 
-#include "layers/image/config_layer.hpp"
 #include "layers/integration/compiler.hpp"
+#include "layers/pack/wheel_facts.hpp"
 #include "model/project/pyproject.hpp"
+#include "stages/collect/file_layers.hpp"
 
 namespace cudalayer {
 namespace {
 
 // A project's files of this size go into a layer below its code, so that an edit does not push them again.
 constexpr std::uint64_t large_file = 100'000;
-constexpr std::uint64_t worth_remembering = 10'000'000;
 constexpr std::uint64_t largest_source = 16'000'000;
 
-HostTree moved_to(const HostTree& files, const ImagePath& folder) {
-    HostTree moved;
-    for (const auto& [path, file] : files) moved[folder / path] = file;
-    return moved;
-}
-
-// With the folders above them, as the base has those.
-HostTree on_base(const HostTree& files, const PlannedBase& base) {
-    Tree nodes;
-    for (const auto& [path, file] : files) nodes[path] = file.node;
-    if (base.facts) nodes = fitted_to_base(nodes, *base.facts);
-
-    HostTree placed;
-    for (const auto& [path, file] : files) placed[base.facts ? base.facts->real_path(path) : path] = file;
-    for (const auto& [path, node] : nodes) placed[path].node = node;
-    return placed;
-}
-
-// As a Dockerfile's COPY: a folder gives what it holds, and a file goes into a folder under its own name.
-HostTree copied_files(const Copy& copy, const ImagePlan& image, const PlannedBase& base, const CollectInputs& inputs) {
-    if (fs::is_directory(copy.source)) {
-        const auto files = folder_files(copy.source, inputs.cache, inputs.reporter);
-        if (files.empty()) throw Error("--copy {}: the folder holds no file", copy.source.string()).usage();
-        return moved_to(files, copy.destination);
+FileInputs file_inputs(const ImagePlan& image, const FileRules& rules, const CollectInputs& inputs) {
+    FileInputs found{.request = image.request,
+                     .rules = rules,
+                     .cache = fs::weakly_canonical(full_path(inputs.cache)),
+                     .logs = redirected_outputs(),
+                     .threads = inputs.threads};
+    for (const auto& folder : inputs.wheel_folders)
+        found.wheel_folders.push_back(fs::weakly_canonical(full_path(folder)));
+    for (const auto& plan : image.platforms) {
+        for (const auto& part : plan.packages()) found.installed_wheels.insert(part.wheel.file);
+        for (const auto& layer : plan.layers) found.installed_wheels.insert(layer.part().wheel.file);
     }
-    if (!fs::is_regular_file(copy.source))
-        throw Error("--copy {}: it is no file or folder", copy.source.string()).usage();
+    return found;
+}
 
-    bool is_folder = copy.into_folder || (copy.destination == project_root && !image.request.project.empty());
+// As with a Dockerfile's COPY, a file goes into a folder under its own name.
+ImagePath place_of_file(const Copy& copy, const Request& request, const PlannedBase& base) {
+    bool is_folder = copy.into_folder || (copy.destination == project_root && !request.project.empty());
     if (base.facts) {
         const auto held = base.facts->paths.find(base.facts->real_folder(copy.destination));
         is_folder = is_folder || (held != base.facts->paths.end() && held->second.kind == Node::Kind::Folder);
     }
-    const auto path = is_folder ? copy.destination / copy.source.filename().string() : copy.destination;
-    check_member_name(path.str());
-    return {{path, host_file(copy.source)}};
+    auto path = is_folder ? copy.destination / copy.source.filename().string() : copy.destination;
+    if (const auto fault = fault_in_name(path.str()); !fault.empty()) {
+        throw Error("--copy {}: {}", copy.source.string(), fault)
+            .hint("give it another name in the destination")
+            .usage();
+    }
+    return path;
+}
+
+// A folder gives what it holds, and is there even if that is nothing. A file is the root of its tree.
+ChosenFiles chosen_for(const Copy& copy, const FileInputs& inputs) {
+    if (fs::is_regular_file(copy.source)) return {.files = {{ImagePath(), copied_file(copy.source, inputs)}}};
+    if (!fs::is_directory(copy.source)) throw Error("--copy {}: it is no file or folder", copy.source.string()).usage();
+    auto chosen = copied_folder(copy, inputs);
+    const auto is_folder = [](const auto& entry) { return entry.second.node.kind == Node::Kind::Folder; };
+    if (!chosen.left_out.empty() && std::all_of(chosen.files.begin(), chosen.files.end(), is_folder)) {
+        throw Error("--copy {}: each of its files is left out, such as {}", copy.source.string(),
+                    chosen.left_out[0].path.str())
+            .hint(
+                "credentials stay out, and so does what a .dockerignore names within the folder; --copy of one file "
+                "always takes it")
+            .usage();
+    }
+    chosen.files[{}] = {Node::folder()};
+    return chosen;
+}
+
+FileReport add_copy_layers(const Copy& copy, const FileInputs& inputs, ImagePlan& image) {
+    auto chosen = chosen_for(copy, inputs);
+    const bool is_folder = chosen.files.at({}).node.kind == Node::Kind::Folder;
+    for (auto& plan : image.platforms) {
+        const auto place = is_folder ? copy.destination : place_of_file(copy, image.request, plan.base);
+        auto files = &plan == &image.platforms.back() ? std::exchange(chosen.files, {}) : chosen.files;
+        plan.file_layers.push_back({.name = "copy to " + copy.destination.absolute(),
+                                    .files = placed_on_base(std::move(files), place, plan.base),
+                                    .compression = image.request.compression});
+    }
+    return {.copy = copy, .files = image.platforms[0].file_layers.back().files, .left_out = std::move(chosen.left_out)};
 }
 
 void add_generated(HostTree& files, const Tree& generated) {
-    for (const auto& [path, node] : generated) files[path] = {node, {}, node.data.size()};
+    for (const auto& [path, node] : generated) files[path] = {.node = node, .size = node.data.size()};
 }
 
 Tree bytecode_of(const HostTree& files, const std::string& python) {
     Tree sources;
     for (const auto& [path, file] : files) {
-        if (path.str().ends_with(".py") && !file.source.empty() && file.size <= largest_source)
-            sources[path] = Node::file(read_file(file.source, largest_source));
+        if (path.str().ends_with(".py") && file.has_source() && file.size <= largest_source)
+            sources[path] = Node::file(read_file(file.source(), largest_source));
     }
     return PythonCompiler(python).compile(sources);
 }
@@ -66,9 +90,9 @@ Tree bytecode_of(const HostTree& files, const std::string& python) {
 void add_project_layers(const HostTree& project, const Request& request, PlatformPlan& plan) {
     HostTree data;
     HostTree code;
-    for (const auto& [path, file] : moved_to(project, project_root)) {
-        const bool changes_often = matches_any(path.name(), {"*.py", "*.lock", "*.toml"});
-        (file.size >= large_file && !changes_often ? data : code)[path] = file;
+    for (const auto& [path, file] : project) {
+        const bool is_data = file.size >= large_file && !matches_any(path.name(), {"*.py", "*.lock", "*.toml"});
+        (is_data ? data : code)[project_root / path] = file;
     }
 
     const VenvInstall venv{request.venv.value_or(default_venv),
@@ -78,33 +102,12 @@ void add_project_layers(const HostTree& project, const Request& request, Platfor
         const Pyproject own(request.project / member.folder.str());
         add_generated(code, own.editable_install(project_root / member.folder, venv, member.version));
     }
-    if (!data.empty())
-        plan.file_layers.push_back({"project's large files", on_base(data, plan.base), request.compression});
-    if (!code.empty())
-        plan.file_layers.push_back({"project", on_base(code, plan.base), request.compression.for_small_files()});
-}
-
-// It stands for the layer in the book: each file holds its stamp in place of its content. Nothing where a file has
-// none.
-std::optional<LayerPlan> stamped_plan(const FileLayer& layer) {
-    LayerPlan plan{.compression = layer.compression};
-    std::uint64_t size = 0;
-    for (const auto& [path, file] : layer.files) {
-        const auto stamp = file.source.empty() ? file.node.data : change_stamp(file.source);
-        if (!stamp) return std::nullopt;
-        (plan.generated[path] = file.node).data = *stamp;
-        size += file.size;
-    }
-    return size >= worth_remembering ? std::optional(plan) : std::nullopt;
-}
-
-LayerRecord record_of(const FileLayer& layer, const CollectInputs& inputs) {
-    const auto stamped = inputs.book != nullptr ? stamped_plan(layer) : std::nullopt;
-    if (const auto known = stamped ? inputs.book->record(*stamped) : std::nullopt) return *known;
-    NullSink nowhere;
-    auto record = pack_files(layer, inputs.threads, nowhere);
-    if (stamped) inputs.book->remember(*stamped, record);
-    return record;
+    const auto add_layer = [&](const char* name, HostTree& files, const Compression& compression) {
+        if (!files.empty())
+            plan.file_layers.push_back({name, placed_on_base(std::move(files), {}, plan.base), compression});
+    };
+    add_layer("project's large files", data, request.compression);
+    add_layer("project", code, request.compression.for_small_files());
 }
 
 void set_default_command(Request& request) {
@@ -113,52 +116,45 @@ void set_default_command(Request& request) {
     if (scripts.size() == 1) request.config.command = Strings{scripts.begin()->first};
 }
 
-}  // namespace
-
-LayerRecord pack_files(const FileLayer& layer, unsigned threads, Sink& out) {
-    LayerPlan plan{.compression = layer.compression};
-    PackOptions options{threads};
-    for (const auto& entry : layer.files) {
-        const auto& file = entry.second;
-        plan.generated[entry.first] = file.node;
-        if (file.source.empty()) continue;
-        options.streamed[entry.first] = {file.size, [&file](Sink& sink) {
-                                             File opened(file.source);
-                                             if (opened.size() != file.size)
-                                                 throw Error("{} changed during the build", file.source.string());
-                                             opened.copy(0, file.size, sink);
-                                         }};
-    }
-    const auto packed = pack_layer(plan, nullptr, options, out);
-    return {packed.blob, packed.diff_id.value()};
-}
-
-ImagePlan collect_files(ImagePlan image, const CollectInputs& inputs) {
-    auto& request = image.request;
-    if (request.project.empty() && request.copies.empty()) return image;
-    if (!request.project.empty() && !fs::exists(request.project / "pyproject.toml"))
-        throw Error("the project {} is not here, and no lock holds its files", request.project.string()).usage();
-    const auto project =
-        request.project.empty() ? HostTree() : project_files(request.project, inputs.cache, inputs.reporter);
-
-    auto content = image.default_tag;
+// Returns text that tells the layers' content apart.
+std::string add_records(ImagePlan& image, const CollectInputs& inputs) {
+    std::string content;
     for (auto& plan : image.platforms) {
-        for (const auto& copy : request.copies) {
-            plan.file_layers.push_back({"copy to " + copy.destination.absolute(),
-                                        on_base(copied_files(copy, image, plan.base, inputs), plan.base),
-                                        request.compression});
-        }
-        if (!request.project.empty()) add_project_layers(project, request, plan);
         for (auto& layer : plan.file_layers) {
-            layer.record = record_of(layer, inputs);
+            layer.record = record_of(layer, inputs.book, inputs.threads);
             content += layer.record.diff_id.hex();
         }
     }
+    return content;
+}
 
-    if (!request.project.empty()) set_default_command(request);
+}  // namespace
+
+Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
+    auto& request = image.request;
+    const bool has_project = !request.project.empty();
+    if (!has_project && request.copies.empty()) return {std::move(image)};
+    if (has_project && !fs::exists(request.project / "pyproject.toml"))
+        throw Error("the project {} is not here, and no lock holds its files", request.project.string()).usage();
+
+    const FileRules rules(inputs.specs);
+    const auto choosing = file_inputs(image, rules, inputs);
+    auto project = has_project ? project_files(choosing) : ChosenFiles();
+    std::vector<FileReport> reports;
+    reports.reserve(request.copies.size() + 1);
+    for (const auto& copy : request.copies) reports.push_back(add_copy_layers(copy, choosing, image));
+    if (has_project) {
+        for (auto& plan : image.platforms) add_project_layers(project.files, request, plan);
+        set_default_command(request);
+        reports.insert(reports.begin(), {.files = std::make_shared<const HostTree>(std::move(project.files)),
+                                         .left_out = std::move(project.left_out),
+                                         .untracked = std::move(project.untracked)});
+    }
+
+    const auto hash = Digest::of(image.default_tag + add_records(image, inputs)).hex().substr(0, 8);
     const auto stem = image.default_tag.substr(0, request.is_application() ? image.default_tag.rfind('-') : 119);
-    image.default_tag = stem + "-" + Digest::of(content).hex().substr(0, 8);
-    return image;
+    image.default_tag = stem + "-" + hash;
+    return {std::move(image), std::move(reports)};
 }
 
 }  // namespace cudalayer

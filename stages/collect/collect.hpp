@@ -6,16 +6,27 @@ namespace cudalayer {
 
 struct CollectInputs {
     RecordBook* book;  // spares hashing large files that have not changed; null to hash them all
-    fs::path cache;    // which is never copied
+    const SpecFiles& specs;
+    fs::path cache;                       // which is never copied
+    std::vector<fs::path> wheel_folders;  // of --find-links
     unsigned threads;
-    Reporter& reporter;
 };
 
-// The plan with the layers of each --copy and of the project, each with its record. The default tag then tells their
-// content apart too, and a project's only script is the default command.
-ImagePlan collect_files(ImagePlan image, const CollectInputs& inputs);
+// What was taken from the project or from one --copy, and what was not.
+struct FileReport {
+    std::optional<Copy> copy;               // nothing for the project
+    std::shared_ptr<const HostTree> files;  // from the project's folder, or for a copy from the image's root
+    std::vector<LeftOut> left_out;
+    std::vector<ImagePath> untracked;
+};
 
-// Streams the files. Throws where one has changed its size since it was listed.
-LayerRecord pack_files(const FileLayer& layer, unsigned threads, Sink& out);
+struct Collected {
+    ImagePlan image;
+    std::vector<FileReport> reports;
+};
+
+// Adds the layers of each --copy and of the project, each with its record. The default tag then tells their content
+// apart too, and a project's only script is the default command.
+Collected collect_files(ImagePlan image, const CollectInputs& inputs);
 
 }  // namespace cudalayer

@@ -154,6 +154,7 @@ PlatformPlan plan_application(const ResolveInputs& inputs, const Request& reques
     const VenvInstall scheme{request.venv.value_or(default_venv), target.python};
     plan.base = base;
     plan.members = application.members;
+    plan.skipped = application.skipped;
     plan.package_layers = group_packages(wheels, scheme, request.compression, room_for_wheels(inputs, request, plan));
     if (!request.bytecode) return plan;
 

@@ -252,7 +252,9 @@ ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked, Purpose purpose)
         if (!inputs_are_here(request)) continue;
         const auto target = python_target(request, plan.platform, base);
         if (request.is_application()) {
-            offer_places(inputs.wheels, read_application(request, target));
+            const auto application = read_application(request, target);
+            offer_places(inputs.wheels, application);
+            plan.skipped = application.skipped;
         } else {
             inputs.wheels.follow(read_python_inputs(inputs.catalogue, request, target).indexes);
         }

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 from support import real, toy
 from support.engines import Engine
+from support.files import Project
 from support.images import Layout, toy_base, write_layout
 from support.libraries import Compiler
 from support.registry import Certificates, Registry, push_layout
@@ -51,6 +52,12 @@ def tool(tmp_path, toys, index):
     """cudalayer, with the toy toolkit 12.1 beside the shipped ones."""
     specs = shutil.copytree(toys / "specs", tmp_path / "specs")
     return Tool(tmp_path, CUDALAYER_INDEX_URL=index.simple, CUDALAYER_DEBIAN_MIRROR=index.url, CUDALAYER_SPECS=specs)
+
+
+@pytest.fixture
+def app(tool, tmp_path):
+    """A project with no dependency, in the tool's folder."""
+    return Project(tool, tmp_path / "base")
 
 
 @pytest.fixture

@@ -127,7 +127,7 @@ def test_plan_inspect_and_the_sbom_name_every_package(tool, index, project, base
     assert plan["files"] == ["pyproject.toml", "src/my_app/__init__.py", "uv.lock"]
     names = {"blaze", "heavier", "heavy", "helper", "nvidia-cuda-runtime-cu12", "nvidia-cudnn-cu12"}
     assert {package["name"] for package in plan["packages"]} == names
-    assert all(word in tool("plan", ".", *base) for word in (*names, *plan["files"]))
+    assert all(word in tool("plan", ".", *base, "-v") for word in (*names, *plan["files"]))
     built(tool, ".", *base)
     assert set(tool.json("inspect", "../out")[0]["packages"]) == {name for name in names if "nvidia" not in name}
     sbom = tool.write("../sbom.spdx.json", tool("sbom", "../out"))
@@ -234,7 +234,7 @@ def test_many_large_wheels_stay_under_the_limit_of_layers(tool, base):
     names = [layer["name"] for layer in tool.json("plan", "--install", "pylock.toml", *base)[0]["layers"]]
     assert 90 <= len(names) < 100
     assert names[1:3] == ["package p199 1", "package p198 1"]
-    assert len(tool("plan", "--install", "pylock.toml", *base).splitlines()) < 110
+    assert len(tool("plan", "--install", "pylock.toml", *base).partition("the container")[0].splitlines()) < 110
 
 
 def test_bytecode_is_reproducible_and_yields_to_an_edit(tool, index, base, tmp_path):

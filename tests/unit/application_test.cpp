@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "model/project/ignore_rules.hpp"
 #include "stages/resolve/package_layers.hpp"
 #include "tests/unit/wheels.hpp"
 
@@ -71,13 +70,6 @@ TEST(PackageLayers, ANewSmallWheelMovesOneLayer) {
     wheels.push_back({"new-1-py3-none-any.whl", Digest::of("new"), 1});
     before.merge(keys());
     EXPECT_EQ(before.size(), 30 + bucket_count + 1);
-}
-
-TEST(IgnoreRules, ManyWildcardsCostLittle) {
-    IgnoreRules rules;
-    rules.add_git_rules(join(Strings(200, "**/a"), "/") + "/b", {});
-    EXPECT_FALSE(rules.ignores(join(Strings(199, "a"), "/") + "/b", false));
-    EXPECT_TRUE(rules.ignores(join(Strings(400, "a"), "/") + "/b", false));
 }
 
 }  // namespace

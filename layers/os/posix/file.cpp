@@ -88,6 +88,15 @@ std::optional<std::string> change_stamp(const fs::path& path) {
                        status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+std::vector<fs::path> redirected_outputs() {
+    std::vector<fs::path> files;
+    for (const auto* stream : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
+        std::error_code no_file;
+        if (auto file = fs::canonical(stream, no_file); !no_file) files.push_back(std::move(file));
+    }
+    return files;
+}
+
 void rename_over(const fs::path& from, const fs::path& to) {
     if (::rename(from.c_str(), to.c_str()) != 0) throw system_failure("create", to);
 }

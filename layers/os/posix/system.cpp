@@ -75,6 +75,12 @@ std::string environment(const std::string& name) {
     return value != nullptr ? value : "";
 }
 
+Strings all_variables() {
+    Strings variables;
+    for (char** each = environ; *each != nullptr; ++each) variables.emplace_back(*each);
+    return variables;
+}
+
 unsigned user_id() { return ::getuid(); }
 
 std::string system_roots_file() {

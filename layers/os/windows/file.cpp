@@ -126,6 +126,19 @@ std::optional<std::string> change_stamp(const fs::path& path) {
                        times.LastWriteTime.QuadPart, changed);
 }
 
+std::vector<fs::path> redirected_outputs() {
+    constexpr DWORD longest_path = 32768;
+    std::vector<fs::path> files;
+    for (const DWORD stream : {STD_OUTPUT_HANDLE, STD_ERROR_HANDLE}) {
+        if (GetFileType(GetStdHandle(stream)) != FILE_TYPE_DISK) continue;
+        std::wstring name(longest_path, L'\0');
+        name.resize(GetFinalPathNameByHandleW(GetStdHandle(stream), name.data(), longest_path, 0));
+        std::error_code no_file;
+        if (auto file = fs::canonical(name, no_file); !no_file) files.push_back(std::move(file));
+    }
+    return files;
+}
+
 // A file that is open cannot be replaced, and virus scanners open every new one for a moment.
 void rename_over(const fs::path& from, const fs::path& to) {
     constexpr int max_tries = 40;

@@ -49,6 +49,7 @@ std::wstring command_line(const fs::path& program, const Strings& command) {
 
 // No program starts without SystemRoot.
 std::wstring variable_block(Strings variables) {
+    std::erase_if(variables, [](const std::string& variable) { return lower(variable).starts_with("systemroot="); });
     variables.push_back("SystemRoot=" + environment("SystemRoot"));
     std::wstring block;
     for (const auto& variable : variables) block += fs::path(variable).wstring() + L'\0';

@@ -49,6 +49,14 @@ std::string environment(const std::string& name) {
     return value != nullptr ? fs::path(value).string() : "";
 }
 
+Strings all_variables() {
+    const Handle<wchar_t, FreeEnvironmentStringsW> block(allocated(GetEnvironmentStringsW()));
+    Strings variables;
+    for (const wchar_t* each = block.get(); *each != 0; each += std::wstring_view(each).size() + 1)
+        variables.push_back(fs::path(each).string());
+    return variables;
+}
+
 unsigned user_id() { return 0; }
 
 std::string system_roots_file() { return ""; }

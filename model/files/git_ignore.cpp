@@ -1,4 +1,4 @@
-#include "model/project/ignore_rules.hpp"
+#include "model/files/git_ignore.hpp"
 
 #include <ranges>
 
@@ -16,9 +16,8 @@ Strings parts_of(std::string_view path, char separator = '/') {
     return parts;
 }
 
-// For each count of globs, whether that many can match all of `parts`.
-std::vector<bool> globs_that_match(const Strings& globs, const Strings& parts) {
-    std::vector<bool> reached(globs.size() + 1);
+bool globs_match(const Strings& globs, const Strings& parts) {
+    std::vector<bool> reached(globs.size() + 1);  // for each count of globs, whether they can match the parts so far
     reached[0] = true;
     const auto skip_wildcards = [&] {
         for (std::size_t i = 0; i < globs.size(); ++i)
@@ -33,7 +32,7 @@ std::vector<bool> globs_that_match(const Strings& globs, const Strings& parts) {
         reached = std::move(next);
         skip_wildcards();
     }
-    return reached;
+    return reached.back();
 }
 
 std::string escaped(const std::string& name) {
@@ -44,7 +43,7 @@ std::string escaped(const std::string& name) {
 
 }  // namespace
 
-void IgnoreRules::add_git_rules(std::string_view text, const ImagePath& folder) {
+void GitIgnore::add(std::string_view text, const ImagePath& folder) {
     for (auto line : parts_of(text, '\n')) {
         while (line.ends_with('\r') || (line.ends_with(' ') && !line.ends_with("\\ "))) line.pop_back();
         if (line.starts_with('#')) continue;
@@ -61,36 +60,15 @@ void IgnoreRules::add_git_rules(std::string_view text, const ImagePath& folder) 
     }
 }
 
-void IgnoreRules::add_docker_rules(std::string_view text) {
-    for (const auto& line : split(text, "\n")) {
-        if (line.starts_with('#')) continue;
-        Rule rule{.lets_in = line.starts_with('!')};
-        for (const auto& part : parts_of(ImagePath(trim(line.substr(rule.lets_in ? 1 : 0))).str())) {
-            // "**.log" is any such file at any depth.
-            if (part.starts_with("**") && part != "**") rule.globs.emplace_back("**");
-            rule.globs.push_back(part);
-        }
-        if (rule.globs.empty()) continue;
-        rule.globs.emplace_back("**");
-        rules_.push_back(std::move(rule));
-    }
-}
-
-bool IgnoreRules::ignores(const ImagePath& path, bool is_folder) const {
+bool GitIgnore::ignores(const ImagePath& path, bool is_folder) const {
     const auto parts = parts_of(path.str());
     for (const auto& rule : std::views::reverse(rules_)) {
         if (rule.only_folders && !is_folder) continue;
         // Most rules fail on the name alone.
         if (!parts.empty() && !matches(parts.back(), rule.globs.back())) continue;
-        if (globs_that_match(rule.globs, parts).back()) return !rule.lets_in;
+        if (globs_match(rule.globs, parts)) return !rule.lets_in;
     }
     return false;
-}
-
-bool IgnoreRules::may_let_in_below(const ImagePath& folder) const {
-    return std::any_of(rules_.begin(), rules_.end(), [&](const Rule& rule) {
-        return rule.lets_in && contains(globs_that_match(rule.globs, parts_of(folder.str())), true);
-    });
 }
 
 }  // namespace cudalayer
