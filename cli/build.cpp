@@ -12,7 +12,7 @@ namespace {
 
 // Resolving may read a whole base, so the places are checked before it.
 void check_early(const Invocation& run, const Job& job) {
-    const Targets targets(run.arguments, job.spec.outputs, "latest");
+    const Targets targets(run.arguments, job.spec, "latest");
     if (targets.is_archive() &&
         fs::weakly_canonical(full_path(targets.path)) == fs::weakly_canonical(job.spec.request.base.where)) {
         throw Error("the output {} would replace its own base", targets.path.string()).usage();
@@ -84,7 +84,7 @@ int build(const Invocation& run) {
         auto collected = plan_with_files(run, job, Purpose::Build);
         for (const auto& report : collected.reports) announce(report, run.is_verbose(), run.bench.reporter);
         plans.push_back(std::move(collected.image));
-        targets.emplace_back(run.arguments, job.spec.outputs, plans.back().default_tag);
+        targets.emplace_back(run.arguments, job.spec, plans.back().default_tag);
     }
     check_distinct(targets);
     for (const auto& each : targets) {

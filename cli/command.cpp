@@ -54,7 +54,7 @@ Options common_options() {
         options.end(),
         {{.name = "json", .help = "Print the result as JSON", .group = "Output"},
          {.name = "quiet", .help = "Print only the result, warnings and errors", .letter = 'q', .group = "Output"},
-         {.name = "verbose", .help = "Print every request", .letter = 'v', .group = "Output"}});
+         {.name = "verbose", .help = "Print every request, and list every file", .letter = 'v', .group = "Output"}});
     return options;
 }
 

@@ -71,8 +71,8 @@ std::string summary_of(const ImagePlan& image, const Layers& layers) {
             rows.push_back({info.label, human_size(layer->size()), info.reason});
     }
     const auto packages = image.platforms[0].packages().size();
-    return image.default_tag + "\n" + columns(rows, "lr", "  ") +
-           (packages == 0 ? "" : fmt::format("  packages: {}\n", packages));
+    const auto title = image.request.is_application() ? local_name(image.request) : image.default_tag;
+    return title + "\n" + columns(rows, "lr", "  ") + (packages == 0 ? "" : fmt::format("  packages: {}\n", packages));
 }
 
 int lock(const Invocation& run) {

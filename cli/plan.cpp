@@ -96,7 +96,7 @@ std::string headline(const ImagePlan& image, const Strings& names, const Strings
 Json plan_image(const Invocation& run, const Job& job) {
     auto [collected, reports] = plan_with_files(run, job, Purpose::Plan);
     const auto image = recall(std::move(collected), run.bench.book);
-    Targets targets(run.arguments, job.spec.outputs, image.default_tag);
+    Targets targets(run.arguments, job.spec, image.default_tag);
     targets.push = targets.push && !run.arguments.has("offline");
     const auto layers = survey(run.bench, image, targets);
 

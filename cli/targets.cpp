@@ -3,8 +3,9 @@
 namespace cudalayer {
 namespace {
 
-Reference default_name(bool push, const std::string& tag) {
-    if (!push) return Reference::parse("cuda:" + tag);
+// An application gets a repository of its own, since more people may pull the shared one than may read its sources.
+Reference default_name(const Request& request, bool push, const std::string& tag) {
+    if (!push) return Reference::parse(local_name(request) + ":" + tag);
     std::string repository(trim(environment("CUDALAYER_REPO")));
     if (repository.ends_with('/')) repository.pop_back();
     if (repository.empty()) {
@@ -12,12 +13,15 @@ Reference default_name(bool push, const std::string& tag) {
             .hint("set CUDALAYER_REPO=registry.example.com/team/cuda, or pass --tag")
             .usage();
     }
-    auto name = with_context("CUDALAYER_REPO", [&] { return Reference::parse(repository); });
-    if (name.digest || repository.ends_with(":" + name.tag)) {
+    // In a host alone, the colon is a port's.
+    const bool is_host_alone = request.is_application() && !contains(repository, '/');
+    if (!is_host_alone && contains(name_of(repository), ':')) {
         throw Error("CUDALAYER_REPO must be a registry and a repository, with no tag")
             .hint("write it like registry.example.com/team/cuda")
             .usage();
     }
+    if (request.is_application()) repository += "/" + local_name(request);
+    auto name = with_context("CUDALAYER_REPO", [&] { return Reference::parse(repository); });
     name.tag = tag;
     return name;
 }
@@ -30,6 +34,8 @@ Platform loaded_platform(const std::vector<PlatformPlan>& platforms) {
 }
 
 }  // namespace
+
+std::string local_name(const Request& request) { return request.is_application() ? application_name(request) : "cuda"; }
 
 Option repack_option() { return {"repack", "", "Trust no layer record: pack every wheel again"}; }
 
@@ -48,20 +54,20 @@ Delivery delivery_to(const Destinations& destinations, Workbench& bench) {
     return {destinations, bench.settings.jobs, [&] { return bench.store.scratch(); }, bench.reporter};
 }
 
-Targets::Targets(const Arguments& arguments, const Outputs& outputs, const std::string& default_tag)
-    : push(outputs.push),
-      load(outputs.load),
+Targets::Targets(const Arguments& arguments, const ImageSpec& spec, const std::string& default_tag)
+    : push(spec.outputs.push),
+      load(spec.outputs.load),
       engine(arguments.text("engine")),
-      path(outputs.path),
+      path(spec.outputs.path),
       path_is_default(!push && !load && path.empty()) {
     if (!load && !engine.empty()) throw Error("--engine is for --load").usage();
-    for (const auto& tag : outputs.tags) {
+    for (const auto& tag : spec.outputs.tags) {
         const auto name = Reference::parse(tag);
         if (name.digest)
             throw Error("the tag {} has a digest", tag).hint("an image's digest comes from its content").usage();
         if (!contains(names, name)) names.push_back(name);
     }
-    if (names.empty()) names.push_back(default_name(push, default_tag));
+    if (names.empty()) names.push_back(default_name(spec.request, push, default_tag));
     if (path_is_default) path = fmt::format("{}-{}.tar", name_of(names[0].repository), names[0].tag);
 }
 

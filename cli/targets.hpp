@@ -12,6 +12,9 @@ inline Records records_mode(const Arguments& arguments) {
     return arguments.has("repack") ? Records::Checked : Records::Trusted;
 }
 
+// "cuda", or an application's own name.
+std::string local_name(const Request& request);
+
 // An image's names and places, with the defaults filled in.
 struct Targets {
     Names names;
@@ -21,7 +24,7 @@ struct Targets {
     fs::path path;
     bool path_is_default = false;
 
-    Targets(const Arguments& arguments, const Outputs& outputs, const std::string& default_tag);
+    Targets(const Arguments& arguments, const ImageSpec& spec, const std::string& default_tag);
     bool is_archive() const { return lower(path.string()).ends_with(".tar"); }
     // An engine gets the host's platform where `platforms` has it, and else the first.
     Destinations open(Workbench& bench, const std::vector<PlatformPlan>& platforms) const;

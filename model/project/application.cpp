@@ -159,6 +159,13 @@ std::string compile_command(const fs::path& file) {
                        shell_word(fs::proximate(file).string()));
 }
 
+std::string application_name(const Request& request) {
+    constexpr std::size_t longest = 100;
+    const auto name =
+        request.project.empty() ? "" : normalise_name(Pyproject(request.project).name().substr(0, longest));
+    return is_word(name, "-") ? name : "app";
+}
+
 fs::path python_lock_of(const Request& request) {
     if (!request.install.empty()) {
         if (is_readable_file(request.install)) return request.install;

@@ -246,7 +246,8 @@ std::vector<Setting> output_settings() {
         {.key = "tags",
          .option = {.name = "tag",
                     .value = "REF",
-                    .help = "A name for the image. By default cuda:TAG, and with --push $CUDALAYER_REPO:TAG",
+                    .help = "A name for the image. By default cuda:TAG or PROJECT:TAG, and with --push "
+                            "$CUDALAYER_REPO:TAG or $CUDALAYER_REPO/PROJECT:TAG",
                     .letter = 't',
                     .repeatable = true},
          .shape = Shape::List,

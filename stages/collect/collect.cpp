@@ -11,6 +11,8 @@ namespace {
 // A project's files of this size go into a layer below its code, so that an edit does not push them again.
 constexpr std::uint64_t large_file = 100'000;
 constexpr std::uint64_t largest_source = 16'000'000;
+// A tag has 128 characters at most, of which the hash takes nine.
+constexpr std::size_t longest_tag_stem = 119;
 
 FileInputs file_inputs(const ImagePlan& image, const FileRules& rules, const CollectInputs& inputs) {
     FileInputs found{.request = image.request,
@@ -152,8 +154,7 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     }
 
     const auto hash = Digest::of(image.default_tag + add_records(image, inputs)).hex().substr(0, 8);
-    const auto stem = image.default_tag.substr(0, request.is_application() ? image.default_tag.rfind('-') : 119);
-    image.default_tag = stem + "-" + hash;
+    image.default_tag = request.is_application() ? hash : image.default_tag.substr(0, longest_tag_stem) + "-" + hash;
     return {std::move(image), std::move(reports)};
 }
 

@@ -3,7 +3,6 @@
 #include "layers/base/date.hpp"
 #include "layers/os/system.hpp"
 #include "layers/rootfs/base_scan.hpp"
-#include "model/project/pyproject.hpp"
 #include "model/spec/settings.hpp"
 #include "stages/resolve/application_plan.hpp"
 #include "stages/resolve/python_inputs.hpp"
@@ -103,10 +102,9 @@ std::string source_date() {
     return utc_text(std::chrono::sys_seconds(std::chrono::seconds(seconds)));
 }
 
-// The project's name and a hash of the plan. Its files are hashed into that later.
+// A hash of the plan. The project's files are hashed into that later.
 std::string application_tag(const ImagePlan& image) {
     auto request = image.request;
-    const auto name = request.project.empty() ? "" : Pyproject(request.project).name();
     request.project = request.install = fs::path();
     request.copies.clear();
     request.base = {};
@@ -118,7 +116,7 @@ std::string application_tag(const ImagePlan& image) {
         for (const auto& layer : plan.layers) inputs += layer.plan.key().hex();
         for (const auto& layer : plan.package_layers) inputs += layer.plan.key().hex();
     }
-    return (is_word(name, "-") ? name.substr(0, 100) : "app") + "-" + Digest::of(inputs).hex().substr(0, 8);
+    return Digest::of(inputs).hex().substr(0, 8);
 }
 
 // The toolkit and the named components, and a hash of any other input, so that two builds never share a tag.

@@ -67,6 +67,20 @@ def test_the_layers_and_the_config_of_a_project(tool, project, base, tmp_path):
     assert (root / SITE / "_editable_my_app.pth").read_text() == "/app/src\n"
 
 
+@pytest.mark.parametrize("below", ["/ml/cuda", "/"])
+def test_an_application_is_named_after_its_project(tool, index, base, front, below):
+    write_project(tool, [])
+    uv(tool, index, "lock")
+    assert re.match(r"my-app:[0-9a-f]{8}@", tool("build", ".", *base))
+    env = {"CUDALAYER_REPO": front.host + below}
+    own = f"{below.rstrip('/')}/my-app"
+    assert tool("build", ".", *base, "--push", env=env).startswith(f"{front.host}{own}:")
+    assert front.seen("PUT .*/manifests/")
+    assert all(f" /v2{own}/" in line for line in front.log if line != "GET /v2/")
+    assert "/app:" in tool("build", "--install=uv.lock", *base, "--push", env=env)
+    assert "with no tag" in tool.refuses("build", ".", *base, "--push", env={"CUDALAYER_REPO": f"{front.host}/a:1"})
+
+
 def test_nvidias_wheels_are_the_layers_of_a_plain_image(tool, project, base):
     application = built(tool, ".", *base).components()
     assert application == built(tool, "12.1", "-c", "runtime,cudnn@9.2.0.82", "--no-deps", *base).components()
