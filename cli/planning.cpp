@@ -65,6 +65,7 @@ Collected plan_with_files(const Invocation& run, const Job& job, Purpose purpose
                          .specs = bench.catalogue.files(),
                          .cache = bench.store.root(),
                          .threads = bench.settings.jobs};
+    if (purpose == Purpose::Build) inputs.scratch = [&] { return bench.store.scratch(); };
     for (const auto& folder : bench.settings.find_links) inputs.wheel_folders.push_back(typed_path(folder.value));
     return collect_files(plan_of(run, job, purpose), inputs);
 }

@@ -16,7 +16,7 @@ from support.servers import Index, sha256_of
 from support.system import ROOT
 from support.tool import BINARY
 
-from . import applications, nodes
+from . import applications, files, nodes
 from .measure import Figures, measure, touch_memory
 from .methods import METHODS, turns
 from .report import Results, chart, table
@@ -86,7 +86,11 @@ def main() -> None:
     parser.add_argument("--service", action="store_true", help="instead, build examples/torch-service")
     parser.add_argument("--rate", type=float, default=0, help="with --service, the servers' limit in MB/s")
     parser.add_argument("--nodes", action="store_true", help="instead, pull and start that service's image")
+    parser.add_argument("--files", action="store_true", help="instead, build projects and copies of very many files")
     options = parser.parse_args()
+    if options.files:
+        print(files.table(options.runs))
+        return
     if options.nodes:
         print(nodes.table())
         return

@@ -36,12 +36,6 @@ public:
 
     void add_generated(const ImagePath& path, const Node& node) { write_node(path, node); }
 
-    void add_streamed(const ImagePath& path, const Node& node, const StreamedFile& content) {
-        if (node.kind != Node::Kind::File) return write_node(path, node);
-        begin_entry(path, node, content.size);
-        content.write(*encoder_);
-    }
-
     Packed finish() {
         encoder_->finish(padding_ + std::string(tar_end_size, '\0'));
         tar_.finish();
@@ -180,12 +174,23 @@ Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const Pack
 
 LayerRecord pack_entries(const std::function<void(const AddEntry&)>& each_entry, const Compression& compression,
                          unsigned threads, Sink& out) {
-    const LayerPlan plan{.compression = compression};
-    const PackOptions options{.threads = threads};
-    Packer packer(plan, options, out);
-    each_entry(std::bind_front(&Packer::add_streamed, &packer));
-    const auto packed = packer.finish();
-    return {packed.blob, packed.diff_id.value()};
+    HashSink blob(&out);
+    HashSink tar_hash;
+    BackgroundSink hashing(tar_hash);
+    const auto encoder = encoder_for(compression, threads, blob, hashing);
+    // Opening many small files takes half as long as compressing them, so the two run side by side.
+    std::optional<BackgroundSink> compressing;
+    Sink& tar = compression.deflates ? compressing.emplace(*encoder) : static_cast<Sink&>(*encoder);
+
+    std::string padding;
+    each_entry([&](const ImagePath& path, const Node& node, const StreamedFile& content) {
+        tar.write(std::exchange(padding, tar_padding(content.size)) + tar_header(path, node, content.size));
+        if (node.kind == Node::Kind::File) content.write(tar);
+    });
+    if (compressing) compressing->finish();
+    encoder->finish(padding + std::string(tar_end_size, '\0'));
+    hashing.finish();
+    return {blob.finish(), tar_hash.finish().digest};
 }
 
 LayerRecord pack_tree(Tree tree, Sink& out) {

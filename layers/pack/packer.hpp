@@ -37,7 +37,7 @@ struct Packed {
 // Writes a layer to `out`. Its last bytes follow only once every wheel has matched its pin.
 Packed pack_layer(const LayerPlan& plan, const ReadWheel& read_wheel, const PackOptions& options, Sink& out);
 
-// Takes one entry of a layer. Only a file's content is asked for.
+// Takes one entry of a layer. A folder must come before what it holds, and only a file has content.
 using AddEntry = std::function<void(const ImagePath&, const Node&, const StreamedFile& content)>;
 
 // Writes a layer of the entries that `each_entry` hands over, so that they need not be copied into a plan.

@@ -33,7 +33,9 @@ struct FileLayer {
     std::string name;
     std::shared_ptr<const HostTree> files;  // from the image's root
     Compression compression;
+    bool is_code = false;  // it costs far more to compress than to keep
     LayerRecord record;
+    std::shared_ptr<Readable> packed;  // its bytes, where they were kept
 };
 
 // Scratch has none of these.

@@ -44,6 +44,10 @@ public:
         : Layer(std::move(info)), files_(std::move(files)), threads_(threads) {}
 
     Written write(Sink& out) const override {
+        if (files_.packed) {
+            files_.packed->copy_all(out);
+            return {files_.record};
+        }
         const auto made = pack_files(files_, threads_, out);
         if (made != files_.record) throw Error("{}: a file changed during the build", info().label).hint("build again");
         return {made};

@@ -104,12 +104,17 @@ void add_project_layers(const HostTree& project, const Request& request, Platfor
         const Pyproject own(request.project / member.folder.str());
         add_generated(code, own.editable_install(project_root / member.folder, venv, member.version));
     }
-    const auto add_layer = [&](const char* name, HostTree& files, const Compression& compression) {
-        if (!files.empty())
-            plan.file_layers.push_back({name, placed_on_base(std::move(files), {}, plan.base), compression});
-    };
-    add_layer("project's large files", data, request.compression);
-    add_layer("project", code, request.compression.for_small_files());
+    if (!data.empty()) {
+        plan.file_layers.push_back({.name = "project's large files",
+                                    .files = placed_on_base(std::move(data), {}, plan.base),
+                                    .compression = request.compression});
+    }
+    if (!code.empty()) {
+        plan.file_layers.push_back({.name = "project",
+                                    .files = placed_on_base(std::move(code), {}, plan.base),
+                                    .compression = request.compression.for_small_files(),
+                                    .is_code = true});
+    }
 }
 
 void set_default_command(Request& request) {
@@ -123,7 +128,7 @@ std::string add_records(ImagePlan& image, const CollectInputs& inputs) {
     std::string content;
     for (auto& plan : image.platforms) {
         for (auto& layer : plan.file_layers) {
-            layer.record = record_of(layer, inputs.book, inputs.threads);
+            add_record(layer, inputs);
             content += layer.record.diff_id.hex();
         }
     }

@@ -10,6 +10,7 @@ struct CollectInputs {
     fs::path cache;                       // which is never copied
     std::vector<fs::path> wheel_folders;  // of --find-links
     unsigned threads;
+    std::function<fs::path()> scratch;  // a folder for packed bytes; null where none will be needed
 };
 
 // What was taken from the project or from one --copy, and what was not.

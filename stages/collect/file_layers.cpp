@@ -1,6 +1,7 @@
 #include "stages/collect/file_layers.hpp"
 
 #include "layers/image/config_layer.hpp"
+#include "layers/os/staging.hpp"
 #include "layers/pack/packer.hpp"
 
 namespace cudalayer {
@@ -70,13 +71,17 @@ LayerRecord pack_files(const FileLayer& layer, unsigned threads, Sink& out) {
     return pack_entries(each_entry, layer.compression, threads, out);
 }
 
-LayerRecord record_of(const FileLayer& layer, RecordBook* book, unsigned threads) {
-    const auto stamped = book != nullptr ? stamped_plan(layer) : std::nullopt;
-    if (const auto known = stamped ? book->record(*stamped) : std::nullopt) return *known;
+void add_record(FileLayer& layer, const CollectInputs& inputs) {
+    const auto stamped = inputs.book != nullptr ? stamped_plan(layer) : std::nullopt;
+    if (const auto known = stamped ? inputs.book->record(*stamped) : std::nullopt) {
+        layer.record = *known;
+        return;
+    }
     NullSink nowhere;
-    auto record = pack_files(layer, threads, nowhere);
-    if (stamped) book->remember(*stamped, record);
-    return record;
+    const auto kept = layer.is_code && inputs.scratch ? nameless_file(inputs.scratch()) : nullptr;
+    layer.record = kept ? pack_files(layer, inputs.threads, *kept) : pack_files(layer, inputs.threads, nowhere);
+    layer.packed = kept;
+    if (stamped) inputs.book->remember(*stamped, layer.record);
 }
 
 }  // namespace cudalayer

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "services/store/record_book.hpp"
+#include "stages/collect/collect.hpp"
 
 namespace cudalayer {
 
@@ -10,7 +10,7 @@ std::shared_ptr<const HostTree> placed_on_base(HostTree files, const ImagePath& 
 // Streams the files. Throws where one has changed its size since it was listed, unless it is a log that grew.
 LayerRecord pack_files(const FileLayer& layer, unsigned threads, Sink& out);
 
-// With a book, large files that have not changed are not read again.
-LayerRecord record_of(const FileLayer& layer, RecordBook* book, unsigned threads);
+// Gives the layer its record, and keeps the bytes of code that had to be packed for that.
+void add_record(FileLayer& layer, const CollectInputs& inputs);
 
 }  // namespace cudalayer

@@ -4,13 +4,14 @@ import os
 import random
 import subprocess
 import threading
+import time
 
 import pytest
 from support.applications import SITE, write_package, write_project
 from support.files import LFS_POINTER
 from support.images import Layout
 from support.projects import uv
-from support.system import respellings
+from support.system import respellings, wait_for
 
 GENERATED = ["env/pyvenv.cfg", "env/bin/x", ".ruff_cache/x", "src/__pycache__/a.pyc", "target/CACHEDIR.TAG", "target/x"]
 GENERATED += [".cache/model.bin", "dist/a-1-py3-none-any.whl"]
@@ -231,6 +232,13 @@ def test_an_edit_leaves_the_large_files_layer_alone(tool, app):
     moved = [layer for layer in layers if layer["transfer"]]
     assert [layer["name"] for layer in moved] == ["project", "config"]
     assert moved[0]["size"] < 20_000
+
+
+def test_code_that_is_known_unchanged_is_packed_again_for_a_registry_that_lacks_it(tool, app, registry, repo):
+    source = tool.write("large.py", random.Random(1).randbytes(6_000_000).hex())
+    wait_for(lambda: time.time() > source.stat().st_ctime + 3.1)
+    first = tool.digest(".", *app.base, "-o", app.out)
+    assert tool.digest(".", *app.base, "--push", "-t", f"{registry.host}/{repo}:1") == first
 
 
 @pytest.mark.parametrize(
