@@ -102,6 +102,7 @@ GitEntry entries_of(const Repository& repository, const fs::path& folder) {
     each_part(list_files(repository, folder, {"--stage"}).output, '\0', [&](std::string_view line) {
         auto& entry = add_path(top, line.substr(line.find('\t') + 1), true);
         entry.is_executable = line.starts_with("100755");
+        entry.is_link = line.starts_with("120000");
         entry.is_submodule = line.starts_with("160000");
     });
     const auto untracked = list_files(repository, folder, {"--others", "--exclude-standard"});

@@ -11,6 +11,7 @@ namespace cudalayer {
 struct GitEntry {
     bool is_tracked = false;  // of a folder: it holds something that is
     bool is_executable = false;
+    bool is_link = false;
     bool is_submodule = false;
     std::map<std::string, GitEntry> entries;  // none for a repository of its own, which must be asked in turn
 };

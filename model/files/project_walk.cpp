@@ -26,6 +26,13 @@ bool is_our_output(const FolderEntry& entry) {
     return extension == ".tar" ? start.starts_with(layout::marker_file) : contains(start, "\"config_recipe\":");
 }
 
+// Where git makes no links, as on Windows, it writes a file that holds the target's path and nothing else.
+bool holds_a_path(const FolderEntry& entry) {
+    constexpr std::uint64_t longest_path = 1024;
+    const auto text = start_of(entry.source, longest_path);
+    return !text.empty() && text.size() < longest_path && std::none_of(text.begin(), text.end(), is_control);
+}
+
 // git would take each line of such a file for one that matches nothing.
 void check_encoding(const fs::path& gitignore) {
     if (!is_readable_file(gitignore) || !contains(start_of(gitignore, 4), '\0')) return;
@@ -143,6 +150,7 @@ private:
 
         if (scope.is_foreign || (scope.git != nullptr && !entry.is_tracked)) untracked_.push_back(entry.path);
         if (entry.kind == Kind::Link) return chooser_.add_link(entry);
+        if (entry.is_tracked && listed->is_link && holds_a_path(entry)) return add_unmade_link(entry);
         chooser_.add_file(entry, entry.is_tracked ? std::optional(listed->is_executable) : std::nullopt);
     }
 
@@ -186,6 +194,12 @@ private:
         const auto command = git_command(entry.source.parent_path(), "submodule update --init --recursive");
         chooser_.add_fault(
             {typed_form(entry.source) + " is a submodule that is not checked out", "run `" + command + "`"});
+    }
+
+    void add_unmade_link(const FolderEntry& entry) {
+        const auto command = git_command(entry.source.parent_path(), "config core.symlinks true");
+        chooser_.add_fault({typed_form(entry.source) + " is a link that git checked out as a plain file",
+                            "run `" + command + "`, delete the file and check it out again"});
     }
 
     // An archive of a repository has an empty folder for each submodule.

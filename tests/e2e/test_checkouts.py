@@ -175,6 +175,16 @@ def test_an_archive_of_a_repository_lacks_its_submodules(tool, app, without_its_
     assert "third_party/m is a submodule that this copy of the project lacks" in app.error()
 
 
+def test_a_link_that_git_checked_out_as_a_plain_file_is_an_error(tool, app):
+    app.link("settings.toml", "pyproject.toml")
+    app.commit()
+    app.git("clone", "-q", "-c", "core.symlinks=false", ".", "../clone")
+    tool.cwd = tool.cwd.parent / "clone"
+    assert "settings.toml is a link that git checked out as a plain file" in app.error()
+    app.write({"settings.toml": "a = 1\n"})
+    assert app.build() == {"settings.toml": b"a = 1\n"}
+
+
 def test_what_a_sparse_checkout_lacks_is_named(tool, app):
     app.write(["src/a.py", "assets/a.png"])
     app.commit()

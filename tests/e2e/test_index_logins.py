@@ -34,8 +34,9 @@ def build(tmp_path):
 def test_uvs_variables_serve_the_index_of_that_name_alone(tool, index, private, build, place):
     table = f'name = "in-house"\nurl = "{private.simple}"\n'
     write_project(tool, ["engine"], f"[[tool.uv.index]]\n{table}" if place == "pyproject.toml" else "")
-    if place.endswith("uv.toml"):
-        tool.write(place if place == "uv.toml" else tool.home / ".config/uv/uv.toml", f"[[index]]\n{table}")
+    users = [tool.home / folder / "uv/uv.toml" for folder in (".config", "Roaming")]
+    for file in {"uv.toml": ["uv.toml"], "the user's uv.toml": users}.get(place, []):
+        tool.write(file, f"[[index]]\n{table}")
     named = {"UV_INDEX": f"in-house={private.simple}"} if place == "UV_INDEX" else {}
     run("uv", "lock", cwd=tool.cwd, env=uv_env(tool, index) | named | UV_LOGIN)
 

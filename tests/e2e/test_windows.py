@@ -60,7 +60,11 @@ def test_a_projects_execute_bits_are_gits_or_else_a_scripts(tool, twin, tmp_path
         tool.write(f"app/{name}", text).chmod(mode)
     run("sh", "-c", "git init -q && git add tracked plain.py", cwd=tool.cwd / "app")
     words = ("app", "--install=app/requirements.txt", "--base", write_python_base(tmp_path / "base"), "-o")
-    assert twin(tool).digest(*words, "a.tar") == tool.digest(*words, "b.tar")
+    env = {"WINEPATH": windows_path(tool.cwd)}
+    for name, option in {"TRACKED": "--stage", "UNTRACKED": "--others"}.items():
+        env[name] = windows_path(tool.write(name, run("git", "ls-files", "-z", option, cwd=tool.cwd / "app")))
+    run(MINGW, PROGRAMS / "replay_git.c", "-o", "git.exe", cwd=tool.cwd)
+    assert twin(tool).digest(*words, "a.tar", env=env) == tool.digest(*words, "b.tar")
 
 
 def test_paths_with_drives_spaces_and_any_letters(tool, twin):

@@ -133,6 +133,8 @@ std::vector<fs::path> redirected_outputs() {
         if (GetFileType(GetStdHandle(stream)) != FILE_TYPE_DISK) continue;
         std::wstring name(longest_path, L'\0');
         name.resize(GetFinalPathNameByHandleW(GetStdHandle(stream), name.data(), longest_path, 0));
+        // It starts with \\?\, which no path that is compared with it has.
+        if (name.find(L':') == 5) name.erase(0, 4);
         std::error_code no_file;
         if (auto file = fs::canonical(name, no_file); !no_file) files.push_back(std::move(file));
     }
