@@ -83,6 +83,7 @@ int build(const Invocation& run) {
     for (const auto& job : jobs) {
         auto collected = plan_with_files(run, job, Purpose::Build);
         for (const auto& report : collected.reports) announce(report, run.is_verbose(), run.bench.reporter);
+        warn_of_secrets(collected.image.request, "the image", run.bench.reporter);
         plans.push_back(std::move(collected.image));
         targets.emplace_back(run.arguments, job.spec, plans.back().default_tag);
     }

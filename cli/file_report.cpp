@@ -21,8 +21,10 @@ Wording wording_of(Reason reason) {
     switch (reason) {
         case Reason::Credential:
             return {"credential", "credentials"};
+        case Reason::PrivateKey:
+            return {"credential", "they hold a private key"};
         case Reason::IgnoredCredential:
-            return {"credential", "credentials, which are ignored too"};
+            return {"credential", "credentials that an ignore file names"};
         case Reason::DockerIgnore:
             return {"dockerignore", "named in .dockerignore"};
         case Reason::GitIgnore:
@@ -54,8 +56,9 @@ Wording wording_of(Reason reason) {
 // What the user would expect in the image, or must know to be safe.
 bool is_worth_telling(const LeftOut& item, bool is_copy) {
     if (item.reason == Reason::DockerIgnore) return item.is_tracked || is_copy;
-    return item.is_tracked ||
-           contains(std::array{Reason::Credential, Reason::IgnoredCredential, Reason::NotNamed}, item.reason);
+    // Weights may lie in a cache.
+    if (item.reason == Reason::Generated) return item.path.name() != "__pycache__";
+    return item.is_tracked || item.is_secret() || item.reason == Reason::NotNamed;
 }
 
 // Folders end in a slash.
@@ -87,12 +90,12 @@ Strings summed_up(const Strings& paths, bool in_full) {
     return names;
 }
 
-Strings untracked_in(const FileReport& report) {
-    Strings paths;
-    paths.reserve(report.untracked.size());
-    for (const auto& path : report.untracked) paths.push_back(path.str());
-    std::sort(paths.begin(), paths.end());
-    return paths;
+Strings names_of(const std::vector<ImagePath>& paths) {
+    Strings names;
+    names.reserve(paths.size());
+    for (const auto& path : paths) names.push_back(path.str());
+    std::sort(names.begin(), names.end());
+    return names;
 }
 
 struct Sum {
@@ -154,7 +157,11 @@ Json left_out_json(const FileReport& report) {
 void announce(const FileReport& report, bool in_full, Reporter& reporter) {
     if (!report.untracked.empty())
         reporter.notice("these go in, though git does not track them: " +
-                        join(summed_up(untracked_in(report), in_full)));
+                        join(summed_up(names_of(report.untracked), in_full)));
+
+    if (!report.credentials.empty())
+        reporter.warning("as asked, these credentials go in, for all who can pull the image: " +
+                         join(names_of(report.credentials)));
 
     std::map<Reason, Strings> told;
     for (const auto& item : report.left_out) {
@@ -163,8 +170,9 @@ void announce(const FileReport& report, bool in_full, Reporter& reporter) {
     for (const auto& [reason, paths] : told) {
         const auto text = fmt::format("left out of {} ({}): {}", subject_of(report), wording_of(reason).text,
                                       join(summed_up(paths, in_full)));
-        if (reason == Reason::Credential) {
-            reporter.warning(text + ". If one belongs in the image, add the line !PATH to .dockerignore, or --copy it");
+        if (reason == Reason::Credential || reason == Reason::PrivateKey) {
+            reporter.warning(text + ". If one belongs in the image, " +
+                             (report.copy ? "give it a --copy of its own" : "add the line !PATH to .dockerignore"));
         } else {
             reporter.notice(text);
         }
@@ -179,7 +187,8 @@ std::string describe(const FileReport& report, bool in_full) {
         "\n";
     text += listed(contents_of(report, in_full), 2);
     if (!report.untracked.empty())
-        text += "  among them, not tracked by git:\n" + listed(summed_up(untracked_in(report), in_full), 4);
+        text += "  among them, not tracked by git:\n" + listed(summed_up(names_of(report.untracked), in_full), 4);
+    if (!report.credentials.empty()) text += "  among them, credentials:\n" + listed(names_of(report.credentials), 4);
 
     std::map<Reason, Strings> left_out;
     for (const auto& item : report.left_out) left_out[item.reason].push_back(name_in(item));
@@ -193,7 +202,7 @@ void add_to_json(const std::vector<FileReport>& reports, Json& json) {
     for (const auto& report : reports) {
         if (!report.copy) {
             json["files"] = contents_of(report, true);
-            json["untracked"] = untracked_in(report);
+            json["untracked"] = names_of(report.untracked);
             json["left_out"] = left_out_json(report);
             continue;
         }

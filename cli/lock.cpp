@@ -3,7 +3,6 @@
 #include "cli/planning.hpp"
 #include "cli/targets.hpp"
 #include "layers/base/json.hpp"
-#include "layers/base/secrets.hpp"
 #include "stages/seal/seal.hpp"
 
 namespace cudalayer {
@@ -53,16 +52,6 @@ bool is_as_written(const fs::path& spec, const std::vector<Job>& jobs) {
     });
 }
 
-void warn_of_secrets(const Request& request, const fs::path& file, Reporter& reporter) {
-    for (const auto& [name, value] : request.config.env) {
-        if (!looks_like_secret(name, value)) continue;
-        reporter.warning(fmt::format(
-            "the variable {} looks like a secret, and {} and the image will hold its value as plain text; set it when "
-            "the container starts instead",
-            name, file.string()));
-    }
-}
-
 std::string summary_of(const ImagePlan& image, const Layers& layers) {
     std::vector<Strings> rows;
     for (const auto& layer : layers) {
@@ -89,7 +78,7 @@ int lock(const Invocation& run) {
         }
         lock.spec.clear();
     }
-    for (const auto& job : jobs) warn_of_secrets(job.spec.request, file, bench.reporter);
+    for (const auto& job : jobs) warn_of_secrets(job.spec.request, file.string() + " and the image", bench.reporter);
     const auto records = records_mode(run.arguments);
     if (records == Records::Trusted) adopt_lock(file, bench.book);
 

@@ -1,5 +1,6 @@
 #include "cli/planning.hpp"
 
+#include "layers/base/secrets.hpp"
 #include "stages/audit/summary.hpp"
 
 namespace cudalayer {
@@ -45,6 +46,16 @@ void adopt_lock(const fs::path& file, RecordBook& book) try {
     for (const auto& image : Lock::read(file).images) book.adopt(image.plan());
 } catch (const Error& error) {
     if (error.ends_everything()) throw;
+}
+
+void warn_of_secrets(const Request& request, const std::string& holders, Reporter& reporter) {
+    for (const auto& [name, value] : request.config.env) {
+        if (!looks_like_secret(name, value)) continue;
+        reporter.warning(
+            fmt::format("the variable {} looks like a secret, and {} will hold its value as plain text; set it when "
+                        "the container starts instead",
+                        name, holders));
+    }
 }
 
 ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose) {

@@ -11,6 +11,9 @@ void use_origins(Workbench& bench, const ImageSpec& spec);
 // Takes the records of a lock, if there is one that can be read, so that only what changed is downloaded.
 void adopt_lock(const fs::path& file, RecordBook& book);
 
+// For each variable that looks like a secret. `holders` is what will hold its value.
+void warn_of_secrets(const Request& request, const std::string& holders, Reporter& reporter);
+
 // The job's plan, from its lock or by resolving it, with the records of --cache-from and of a project's cudalayer.lock.
 ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose);
 // The same with this machine's files.

@@ -29,11 +29,14 @@ std::string with_empty_braces(std::string text) {
     return text;
 }
 
-bool is_secret_login(std::string_view login, bool is_http) {
+bool is_secret_login(std::string_view login, std::string_view rest, bool is_http) {
     const auto [user, password] = split_once(with_empty_braces(std::string(login)), ":");
-    if (is_placeholder(password)) return false;
-    // Over HTTP, many services take a token as the user.
-    return !is_fixed_word(password) || (is_http && !is_fixed_word(user) && !is_placeholder(user));
+    // postgres:postgres is a default of tests.
+    constexpr std::size_t longest_default = 12;
+    if (is_placeholder(password) || (password == user && user.size() <= longest_default)) return false;
+    if (!is_fixed_word(password)) return true;
+    // Over HTTP, many services take a token as the user. Azure DevOps puts the owner there, and in the path again.
+    return is_http && !is_fixed_word(user) && !is_placeholder(user) && !contains(rest, "/" + user + "/");
 }
 
 // Where the '@' stands that ends the login, in what follows a URL's "://".
@@ -47,29 +50,64 @@ std::size_t end_of_login(std::string_view rest) {
 }
 
 // Offsets in a text.
+struct Span {
+    std::size_t start, end;
+};
+
+// A token behind the host, in the places that are known to hold one.
+std::optional<Span> find_token(std::string_view rest) {
+    static const Strings leads = {
+        "dl.cloudsmith.io/", "anaconda.org/t/", "?token=", "&token=", "access_token=", "private_token="};
+    for (const auto& lead : leads) {
+        const auto at = rest.find(lead);
+        if (at == nowhere) continue;
+        const auto start = at + lead.size();
+        const auto end = std::min(rest.find_first_of("/&#", start), rest.size());
+        const auto token = with_empty_braces(std::string(rest.substr(start, end - start)));
+        if (!is_placeholder(token) && !contains(Strings{"", "public", "basic"}, token)) return Span{start, end};
+    }
+    return std::nullopt;
+}
+
+// In what follows a URL's "://". A login's span takes in its '@'.
+std::optional<Span> find_secret(std::string_view rest, bool is_http) {
+    const auto at = end_of_login(rest);
+    if (at != nowhere && is_secret_login(rest.substr(0, at), rest.substr(at), is_http)) return Span{0, at + 1};
+    return find_token(rest);
+}
+
 struct LoginPlace {
-    std::size_t url, login, host, end;
+    Span url, secret;
 };
 
 std::vector<LoginPlace> find_logins(std::string_view text) {
     constexpr std::size_t longest_url = 8192;
     std::vector<LoginPlace> places;
     for (auto mark = text.find("://"); mark != nowhere; mark = text.find("://", mark + 1)) {
-        if (!places.empty() && mark < places.back().host) continue;
+        if (!places.empty() && mark < places.back().secret.end) continue;
         auto start = mark;
         while (start > 0 && (is_alnum(text[start - 1]) || text[start - 1] == '+')) --start;
-        const auto login = mark + 3;
+        const auto behind = mark + 3;
         // A single quote may be part of a password, unless the URL stands in such quotes.
         const bool is_in_single_quotes = start > 0 && text[start - 1] == '\'';
-        auto rest = text.substr(login, longest_url);
+        auto rest = text.substr(behind, longest_url);
         rest = rest.substr(0, rest.find_first_of(is_in_single_quotes ? " \t\r\n\"'" : " \t\r\n\""));
 
-        const auto at = end_of_login(rest);
-        const bool is_http = contains(lower(text.substr(start, mark - start)), "http");
-        if (at != nowhere && is_secret_login(rest.substr(0, at), is_http))
-            places.push_back({.url = start, .login = login, .host = login + at + 1, .end = login + rest.size()});
+        if (const auto secret = find_secret(rest, contains(lower(text.substr(start, mark - start)), "http")))
+            places.push_back(
+                {.url = {start, behind + rest.size()}, .secret = {behind + secret->start, behind + secret->end}});
     }
     return places;
+}
+
+// As a kubeconfig or a Kubernetes Secret holds one.
+bool holds_key_in_base64(std::string_view text) {
+    constexpr std::string_view encoded_begin = "LS0tLS1CRUdJTi";
+    constexpr std::size_t encoded_header = 48;
+    for (auto at = text.find(encoded_begin); at != nowhere; at = text.find(encoded_begin, at + 1)) {
+        if (contains(base64_decode(text.substr(at, encoded_header)).value_or(""), "PRIVATE KEY")) return true;
+    }
+    return false;
 }
 
 // True where a line of base64 as long as a key's follows closely, behind real line ends or escaped ones.
@@ -91,11 +129,11 @@ std::vector<UrlWithLogin> urls_with_logins(std::string_view text) {
     std::size_t line = 1;
     std::size_t counted = 0;
     for (const auto& place : find_logins(text)) {
-        const auto passed = text.substr(counted, place.login - counted);
+        const auto passed = text.substr(counted, place.secret.start - counted);
         line += std::count(passed.begin(), passed.end(), '\n');
-        counted = place.login;
-        std::string url(text.substr(place.url, place.login - place.url));
-        found.push_back({line, url.append(text.substr(place.host, place.end - place.host))});
+        counted = place.secret.start;
+        std::string url(text.substr(place.url.start, place.secret.start - place.url.start));
+        found.push_back({line, url.append(text.substr(place.secret.end, place.url.end - place.secret.end))});
     }
     return found;
 }
@@ -104,8 +142,8 @@ std::string without_logins(std::string_view text) {
     std::string kept;
     std::size_t from = 0;
     for (const auto& place : find_logins(text)) {
-        kept += text.substr(from, place.login - from);
-        from = place.host;
+        kept += text.substr(from, place.secret.start - from);
+        from = place.secret.end;
     }
     return kept.append(text.substr(from));
 }
@@ -127,7 +165,7 @@ bool holds_private_key(std::string_view text) {
         const bool is_service_account = opening.starts_with('{') && contains(text, "\"private_key\"");
         if (is_pem_file || is_service_account || has_key_material(rest.substr(label.size()))) return true;
     }
-    return false;
+    return holds_key_in_base64(text);
 }
 
 bool looks_like_secret(std::string_view name, std::string_view value) {

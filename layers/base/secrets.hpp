@@ -5,7 +5,7 @@
 // Knowing a secret by its form.
 namespace cudalayer {
 
-// A URL that holds a password or a token before its host.
+// A URL that holds a password or a token: before its host, or where some services are known to take one.
 struct UrlWithLogin {
     std::size_t line = 0;  // from 1
     std::string url;       // without the login

@@ -130,8 +130,10 @@ void Chooser::leave_out(const FolderEntry& entry, Reason reason) {
 void Chooser::inspect(Added& added, std::vector<FileFault>& faults) const try {
     auto& [path, file] = *added.file;
     const auto found = inspect_file(file, path, inputs_);
-    added.is_credential = found.is_credential && !docker_.names(path);
-    if (!added.is_credential) faults.insert(faults.end(), found.faults.begin(), found.faults.end());
+    added.secret = found.secret;
+    const bool is_named = docker_.names(path);
+    if (is_named && inputs_.rules.is_credential(path.str())) added.secret = Reason::Credential;
+    if (is_named || !added.secret) faults.insert(faults.end(), found.faults.begin(), found.faults.end());
     if (!added.has_mode && found.is_program) file.node.mode = 0755;
     // Half of a download must not pass for the whole, so among the data of a --copy only a log's name will do.
     file.may_grow = (place_.is_project && found.is_text) || inputs_.rules.logs.match(path.str());
@@ -150,8 +152,12 @@ void Chooser::inspect_files() {
     for (const auto& some : faults) faults_.insert(faults_.end(), some.begin(), some.end());
 
     for (const auto& added : added_) {
-        if (!added.is_credential) continue;
-        leave_out({.path = added.file->first, .is_tracked = added.is_tracked}, Reason::Credential);
+        if (!added.secret) continue;
+        if (docker_.names(added.file->first)) {
+            chosen_.credentials.push_back(added.file->first);
+            continue;
+        }
+        leave_out({.path = added.file->first, .is_tracked = added.is_tracked}, *added.secret);
         chosen_.files.erase(added.file);
     }
     added_ = {};
@@ -164,35 +170,33 @@ bool Chooser::goes_in(const ImagePath& path) const {
            (below != chosen_.files.end() && below->first.is_below(path));
 }
 
-void Chooser::place_link(const FolderEntry& link, const std::set<ImagePath>& credentials) {
+bool Chooser::is_credential(const fs::path& target) const {
+    if (inputs_.rules.is_credential(target.generic_string())) return true;
+    if (!is_readable_file(target)) return false;
+    const auto file = HostFile::at(target);
+    return inspect_file(file, file.name, inputs_).secret.has_value();
+}
+
+void Chooser::place_link(const FolderEntry& link) {
     const HostLink host(place_.root, link.path, place_.destination);
     const auto& copies = inputs_.request.copies;
-    const bool leads_to_credential = host.inside() && credentials.contains(*host.inside());
-    if (host.inside() && goes_in(*host.inside())) {
-        chosen_.files[link.path] = {Node::link(host.text())};
-    } else if (host.is_replaced_by(copies)) {
-        leave_out(link, Reason::Copied);
-    } else if (leads_to_credential && !place_.is_project) {
-        leave_out(link, Reason::Credential);
-    } else if (!leads_to_credential && host.leads_into(copies, place_.root)) {
-        chosen_.files[link.path] = {Node::link(host.text())};
-    } else {
-        add_fault(host.fault(leads_to_credential));
-    }
+    const auto keep = [&] { chosen_.files[link.path] = {Node::link(host.text())}; };
+    if (host.inside() && goes_in(*host.inside())) return keep();
+    if (host.is_replaced_by(copies)) return leave_out(link, Reason::Copied);
+    if (host.leads_into(copies, place_.root) || (host.is_absolute() && docker_.names(link.path))) return keep();
+
+    const bool leads_to_credential = is_credential(host.target());
+    if (leads_to_credential && !place_.is_project) return leave_out(link, Reason::Credential);
+    add_fault(host.fault(leads_to_credential));
 }
 
 ChosenFiles Chooser::finish() {
     inspect_files();
-    std::set<ImagePath> credentials;
-    for (const auto& each : chosen_.left_out) {
-        if (each.reason == Reason::Credential || each.reason == Reason::IgnoredCredential)
-            credentials.insert(each.path);
-    }
     // A folder may hold nothing but links, and be the target of another.
     for (const auto& link : links_) chosen_.files[link.path] = {Node::link("")};
     for (const auto& link : links_) {
         chosen_.files.erase(link.path);
-        place_link(link, credentials);
+        place_link(link);
     }
     refuse(std::move(faults_), true);
     std::sort(chosen_.left_out.begin(), chosen_.left_out.end(),

@@ -61,14 +61,15 @@ private:
         HostTree::iterator file;
         bool is_tracked = false;
         bool has_mode = true;
-        bool is_credential = false;
+        std::optional<LeftOut::Reason> secret;
     };
 
     bool can_be_named(const FolderEntry& entry);
     void count(const ImagePath& path, std::uint64_t size);
     void inspect(Added& added, std::vector<FileFault>& faults) const;
     void inspect_files();
-    void place_link(const FolderEntry& link, const std::set<ImagePath>& credentials);
+    void place_link(const FolderEntry& link);
+    bool is_credential(const fs::path& target) const;
     bool goes_in(const ImagePath& path) const;
 
     Place place_;

@@ -15,9 +15,9 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
     return !relative.empty() && *relative.begin() != "..";
 }
 
-// The folder above `root` whose .dockerignore speaks of it: the project, or else the nearest that has one.
+// The folder above `root` whose .dockerignore speaks of it: the project, or with no project the nearest that has one.
 std::optional<fs::path> context_of(const fs::path& root, const fs::path& project) {
-    if (!project.empty() && lies_in(root, project)) return root != project ? std::optional(project) : std::nullopt;
+    if (!project.empty()) return lies_in(root, project) && root != project ? std::optional(project) : std::nullopt;
     for (auto folder = root; folder.has_relative_path();) {
         folder = folder.parent_path();
         if (fs::exists(fs::symlink_status(folder / ".dockerignore"))) return folder;
@@ -93,15 +93,17 @@ private:
 
 ChosenFiles copied_folder(const Copy& copy, const FileInputs& inputs) { return CopyWalk(copy, inputs).run(); }
 
-HostFile copied_file(const fs::path& file, const FileInputs& inputs) {
-    HostFile copied{.folder = std::make_shared<std::string>(file.parent_path().string()),
-                    .name = file.filename().string(),
-                    .size = fs::file_size(file)};
+ChosenFiles copied_file(const fs::path& file, const FileInputs& inputs) {
+    auto copied = HostFile::at(file);
     const auto found = inspect_file(copied, copied.name, inputs);
     refuse(found.faults, false);
     copied.node = Node::file("", (on_windows ? found.is_program : has_execute_bit(file)) ? 0755 : 0644);
     copied.may_grow = inputs.rules.logs.match(copied.name);
-    return copied;
+
+    ChosenFiles chosen{.files = {{ImagePath(), copied}}};
+    if (found.secret || inputs.rules.is_credential(fs::canonical(file).generic_string()))
+        chosen.credentials.emplace_back(copied.name);
+    return chosen;
 }
 
 }  // namespace cudalayer

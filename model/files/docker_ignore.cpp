@@ -66,9 +66,12 @@ bool DockerIgnore::may_let_in_below(const ImagePath& folder, const Verdict& verd
     return false;
 }
 
-bool DockerIgnore::lets_in(const ImagePath& path) const {
-    return std::any_of(lines_.begin(), lines_.end(),
-                       [&](const Line& line) { return line.lets_in && line.matches_it_or_above(path); });
+bool DockerIgnore::lets_in(const ImagePath& path, bool is_folder) const {
+    return std::any_of(lines_.begin(), lines_.end(), [&](const Line& line) {
+        if (!line.lets_in) return false;
+        return line.matches_it_or_above(path) ||
+               (is_folder && !line.pattern.only_path() && line.pattern.may_match_below((line.walked / path).str()));
+    });
 }
 
 bool DockerIgnore::names_below(const ImagePath& folder) const {

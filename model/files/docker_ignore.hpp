@@ -22,11 +22,10 @@ public:
 
     // Docker too judges a path by the verdict on its folder, which now and then differs from trying each line anew.
     Verdict judge(const ImagePath& path, const Verdict& of_its_folder) const;
-    // Of an excluded folder.
     bool may_let_in_below(const ImagePath& folder, const Verdict& verdict) const;
 
-    // True where a `!` line matches the path or a folder above it.
-    bool lets_in(const ImagePath& path) const;
+    // True where a `!` line matches the path or a folder above it, or has a wildcard that reaches into it.
+    bool lets_in(const ImagePath& path, bool is_folder) const;
     // True where a `!` line has exactly this path, with no wildcard.
     bool names(const ImagePath& path) const { return named_.contains(path.str()); }
     bool names_below(const ImagePath& folder) const;

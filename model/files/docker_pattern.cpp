@@ -25,7 +25,7 @@ std::string_view take_unescaped(std::string_view& text) {
     if (text.starts_with('\\')) {
         text.remove_prefix(1);
         if (text.empty() || is_alnum(text[0]))
-            throw Error("its backslash escapes no wildcard").hint("part folders with forward slashes").usage();
+            throw Error("its backslash escapes no wildcard").hint("separate folders with forward slashes").usage();
     }
     return take_character(text);
 }

@@ -11,9 +11,11 @@ std::string typed_form(const fs::path& path) {
     return (is_far ? path : relative).generic_string();
 }
 
-std::string git_command(const fs::path& folder, const std::string& words) {
-    const auto top = typed_form(checkout_of(folder).value_or(folder));
-    return fmt::format("git {}{}", top == "." ? "" : "-C " + shell_word(top) + " ", words);
+std::string git_remedy(const fs::path& folder, const std::string& words) {
+    const auto top = checkout_of(folder);
+    if (!top) return fmt::format("take the files from a clone, and run `git {}` there", words);
+    const auto place = typed_form(*top);
+    return fmt::format("run `git {}{}`", place == "." ? "" : "-C " + shell_word(place) + " ", words);
 }
 
 void refuse(std::vector<FileFault> faults, bool may_be_ignored) {
@@ -33,7 +35,8 @@ void refuse(std::vector<FileFault> faults, bool may_be_ignored) {
 
     auto hint = join(remedies, "; ");
     if (may_be_ignored)
-        hint += (hint.empty() ? "name it" : ". To build without a file, name it") + std::string(" in .dockerignore");
+        hint +=
+            (hint.empty() ? "name it" : ". To build without one of them, name it") + std::string(" in .dockerignore");
     throw Error("these cannot go into the image as they are")
         .listing(lines)
         .hint("{}", hint)

@@ -14,8 +14,8 @@ struct FileFault {
 
 // A path as the user would type it where they are.
 std::string typed_form(const fs::path& path);
-// A git command for the checkout that `folder` lies in, as the user would type it where they are.
-std::string git_command(const fs::path& folder, const std::string& words);
+// Says to run a git command in the checkout that `folder` lies in, as the user would type it where they are.
+std::string git_remedy(const fs::path& folder, const std::string& words);
 
 // Throws one error for all of them, if there are any.
 void refuse(std::vector<FileFault> faults, bool may_be_ignored);

@@ -4,6 +4,24 @@
 
 namespace cudalayer {
 
+namespace {
+
+// The name of the file that an editor, a browser or a person made this one from; the name itself where it is no copy's.
+std::string original_of(std::string name) {
+    static const Strings endings = {"bak", "backup", "old", "orig", "save", "tmp", "sw[op]", "[0-9]*[0-9]"};
+    if (matches(name, "#*#")) name = name.substr(1, name.size() - 2);
+    while (name.ends_with('~')) name.pop_back();
+    for (auto dot = name.rfind('.'); dot != 0 && dot != std::string::npos; dot = name.rfind('.')) {
+        if (!matches_any(std::string_view(name).substr(dot + 1), endings)) break;
+        name.resize(dot);
+    }
+    // "a (1).json", "a copy.json" and "a - copy.json".
+    const auto mark = std::min({name.find(" ("), name.find(" copy"), name.find(" - copy")});
+    return mark == std::string::npos ? name : name.erase(mark, name.find('.', mark) - mark);
+}
+
+}  // namespace
+
 PathPatterns::PathPatterns(const Strings& patterns) {
     for (const auto& written : patterns) {
         const auto text = lower(written);
@@ -21,14 +39,22 @@ PathPatterns::PathPatterns(const Strings& patterns) {
     }
 }
 
-bool PathPatterns::match(std::string_view path) const {
-    const auto text = "/" + lower(path);
-    const auto name = name_of(text);
-    const auto folder = std::string_view(text).substr(0, text.size() - name.size());
+bool PathPatterns::match_name(const std::string& name, std::string_view folder) const {
     const auto fits = [&](const Pattern& each) { return matches(name, each.name) && matches(folder, each.folder); };
     const auto [first, last] = by_name_.equal_range(name);
     return std::any_of(first, last, [&](const auto& each) { return fits(each.second); }) ||
            std::any_of(others_.begin(), others_.end(), fits);
+}
+
+bool PathPatterns::match(std::string_view path) const {
+    const auto text = "/" + lower(path);
+    const auto name = name_of(text);
+    const auto folder = std::string_view(text).substr(0, text.size() - name.size());
+    if (match_name(name, folder)) return true;
+    const auto original = original_of(name);
+    // Vim hides its copy behind a dot.
+    return original != name &&
+           (match_name(original, folder) || (original.starts_with('.') && match_name(original.substr(1), folder)));
 }
 
 FileRules::FileRules(const SpecFiles& specs) {

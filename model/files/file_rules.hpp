@@ -20,6 +20,9 @@ private:
         std::string name;    // a glob on the last part
         std::string folder;  // a glob on what stands before it, with its slashes
     };
+
+    bool match_name(const std::string& name, std::string_view folder) const;
+
     // Each of a million paths is tried, so most patterns are found by a hash.
     std::unordered_multimap<std::string, Pattern> by_name_;
     std::vector<Pattern> others_;

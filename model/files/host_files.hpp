@@ -18,6 +18,11 @@ struct HostFile {
     std::uint64_t size = 0;
     bool may_grow = false;  // as a log does. The image then gets its first `size` bytes
 
+    static HostFile at(const fs::path& file) {
+        return {.folder = std::make_shared<std::string>(file.parent_path().string()),
+                .name = file.filename().string(),
+                .size = fs::file_size(file)};
+    }
     bool has_source() const { return folder != nullptr; }
     fs::path source() const { return fs::path(*folder) / name; }
 };
@@ -27,6 +32,7 @@ using HostTree = std::map<ImagePath, HostFile>;
 struct LeftOut {
     enum class Reason {
         Credential,
+        PrivateKey,
         IgnoredCredential,  // it would stay out anyway
         DockerIgnore,
         GitIgnore,
@@ -46,13 +52,18 @@ struct LeftOut {
     Reason reason;
     bool is_folder = false;
     bool is_tracked = false;
+
+    bool is_secret() const {
+        return reason == Reason::Credential || reason == Reason::PrivateKey || reason == Reason::IgnoredCredential;
+    }
 };
 
 // The paths count from the folder that was asked about.
 struct ChosenFiles {
     HostTree files;
     std::vector<LeftOut> left_out;
-    std::vector<ImagePath> untracked;  // those of the files that lie in a checkout, and that git does not track
+    std::vector<ImagePath> untracked;    // those of the files that lie in a checkout, and that git does not track
+    std::vector<ImagePath> credentials;  // those of the files that are, and go in on the user's word
 };
 
 struct FileInputs {
@@ -68,7 +79,7 @@ struct FileInputs {
 // Each of these throws one error for all that cannot go in as it is, such as an LFS pointer or a file with a login.
 ChosenFiles project_files(const FileInputs& inputs);
 ChosenFiles copied_folder(const Copy& copy, const FileInputs& inputs);
-// A file that the user names is never left out.
-HostFile copied_file(const fs::path& file, const FileInputs& inputs);
+// A file that the user names is never left out. It is the root of its tree.
+ChosenFiles copied_file(const fs::path& file, const FileInputs& inputs);
 
 }  // namespace cudalayer

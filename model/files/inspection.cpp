@@ -19,19 +19,27 @@ std::string searchable(std::string bytes) {
 std::optional<FileFault> pointer_fault(const HostFile& file, std::string_view text) {
     constexpr std::uint64_t largest_pointer = 1024;
     if (file.size > largest_pointer) return std::nullopt;
-    const auto fault = [&](std::string_view kind, const std::string& command) {
+    const auto fault = [&](std::string_view kind, const std::string& words) {
         return FileFault{fmt::format("{} is only a pointer of {}", typed_form(file.source()), kind),
-                         fmt::format("run `{}`", git_command(fs::canonical(file.source()).parent_path(), command))};
+                         git_remedy(fs::canonical(file.source()).parent_path(), words)};
     };
     if (matches(text, "version http*\noid sha256:*\nsize *")) return fault("Git LFS", "lfs pull");
     if (text.starts_with("/annex/objects/")) return fault("git-annex", "annex get .");
     return std::nullopt;
 }
 
+bool has_line(std::string_view text, const Strings& forms) {
+    const auto lines = split(lower(text), "\r\n");
+    return std::any_of(lines.begin(), lines.end(), [&](const auto& line) { return matches_any(line, forms); });
+}
+
 bool reads_like_requirements(std::string_view text) {
-    static const Strings forms = {"-[ife]*://*", "--*://*", "git+*://*", "* @ *://*", "http*.whl*", "*index-url*=*"};
-    const auto lines = split(text, "\r\n");
-    return std::any_of(lines.begin(), lines.end(), [](const auto& line) { return matches_any(line, forms); });
+    return has_line(text, {"-[ife]*://*", "--*://*", "git+*://*", "* @ *://*", "http*.whl*", "*index-url*=*"});
+}
+
+bool holds_login(std::string_view text) {
+    return !urls_with_logins(text).empty() ||
+           has_line(text, {"password*=*", "*pypi-token*", "*authtoken*", "extraheader*=*"});
 }
 
 bool lists_requirements(const HostFile& file, const ImagePath& path, std::string_view start, const FileInputs& inputs) {
@@ -51,7 +59,9 @@ std::string remedy_for_login(const HostFile& file, const std::string& url, const
     const auto name = lower(file.name);
     const bool is_lock = matches_any(name, {"*.lock", "pylock*.toml"});
     const auto lead = fmt::format("take the login out of {}{}, and ", file.name, is_lock ? " or lock again" : "");
-    if (!is_lock && !name.ends_with(".toml")) return lead + "write a variable such as ${INDEX_LOGIN} in its place";
+    if (!contains(lower(split_once(url, ":").first), "http")) return lead + "give it to the container when that starts";
+    if (matches_any(name, {"*.txt", "*.in", "*.pip"}))
+        return lead + "write a variable such as ${INDEX_LOGIN} in its place";
 
     const NamedIndex* nearest = nullptr;
     for (const auto& index : indexes) {
@@ -61,7 +71,8 @@ std::string remedy_for_login(const HostFile& file, const std::string& url, const
     if (nearest != nullptr) return lead + nearest->advice();
     const std::string for_uv =
         "set UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD for an index that has a name in uv";
-    return lead + for_uv + (is_lock ? "" : ", or write a variable such as ${INDEX_LOGIN} in a key of cudalayer's");
+    return lead + for_uv +
+           (is_lock ? "" : ", or write a variable such as ${INDEX_LOGIN} in [tool.cudalayer] or a spec");
 }
 
 // One for each server, since a lock repeats its login on every line.
@@ -89,11 +100,12 @@ std::string start_of(const fs::path& file, std::uint64_t length) {
 Inspection inspect_file(const HostFile& file, const ImagePath& path, const FileInputs& inputs) {
     const auto bytes = start_of(file.source(), inspected_size);
     const auto text = searchable(bytes);
-    const bool has_login = inputs.rules.credentials_with_login.match(path.str()) && !urls_with_logins(text).empty();
-    Inspection found{.is_credential = has_login || holds_private_key(text),
-                     .is_text = !contains(text, '\0'),
+    Inspection found{.is_text = !contains(text, '\0'),
                      .is_program = bytes.starts_with("#!") || bytes.starts_with("\177ELF")};
-    if (found.is_text && lists_requirements(file, path, text, inputs)) found.faults = login_faults(file);
+    if (inputs.rules.credentials_with_login.match(path.str()) && holds_login(text))
+        found.secret = LeftOut::Reason::Credential;
+    if (holds_private_key(text)) found.secret = LeftOut::Reason::PrivateKey;
+    if (lists_requirements(file, path, text, inputs)) found.faults = login_faults(file);
     if (auto fault = pointer_fault(file, text)) found.faults.push_back(std::move(*fault));
     return found;
 }

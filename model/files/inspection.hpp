@@ -7,7 +7,7 @@ namespace cudalayer {
 
 // What a file's content shows that its name does not.
 struct Inspection {
-    bool is_credential = false;
+    std::optional<LeftOut::Reason> secret;  // Credential or PrivateKey
     bool is_text = false;
     bool is_program = false;  // by its first bytes, Linux could run it
     std::vector<FileFault> faults;

@@ -3,13 +3,14 @@
 namespace cudalayer {
 
 HostLink::HostLink(const fs::path& root, const ImagePath& path, const ImagePath& destination)
-    : source_(root / path.str()), in_image_(destination / path) {
+    : source_(root / path.str()), path_(path), in_image_(destination / path) {
     // A junction of Windows has no text to read.
     const auto written = fs::is_symlink(source_) ? fs::read_symlink(source_) : fs::canonical(source_);
     text_ = written_ = written.generic_string();
 
     std::error_code circular;
-    const auto target = fs::weakly_canonical(source_.parent_path() / written, circular).lexically_relative(root);
+    target_ = fs::weakly_canonical(source_.parent_path() / written, circular);
+    const auto target = target_.lexically_relative(root);
     // Where the end is missing, the way there may still pass a link that leads nowhere.
     const bool ends_in_link = !circular && fs::is_symlink(root / target, circular);
     if (ends_in_link || target.empty() || *target.begin() == "..") return;
@@ -27,7 +28,7 @@ bool HostLink::is_replaced_by(const std::vector<Copy>& copies) const {
 }
 
 bool HostLink::leads_into(const std::vector<Copy>& copies, const fs::path& root) const {
-    const ImagePath target = text_.starts_with('/') ? text_ : in_image_.parent().str() + "/" + text_;
+    const ImagePath target = is_absolute() ? text_ : in_image_.parent().str() + "/" + text_;
     return std::any_of(copies.begin(), copies.end(), [&](const Copy& copy) {
         std::error_code absent;
         if (fs::equivalent(copy.source, root, absent)) return false;
@@ -43,12 +44,20 @@ FileFault HostLink::fault(bool leads_to_credential) const {
     const auto text = [&](std::string_view why) { return fmt::format("{} is a link to {}, {}", name, written_, why); };
     if (leads_to_credential) return {text("which is a credential")};
 
-    const auto copy = "pass --copy " + shell_word(name + ":" + in_image_.absolute());
+    Strings remedies;
     std::error_code absent;
-    if (fs::exists(source_, absent)) return {text("which stays out of the image"), copy};
-    if (!contains(written_, "annex/objects/")) return {text("which is not there"), "restore the link's target"};
-    return {text("which git-annex has not fetched"),
-            fmt::format("run `{}`", git_command(source_.parent_path(), "annex get ."))};
+    if (fs::is_regular_file(source_, absent) || fs::is_directory(source_, absent)) {
+        remedies.push_back("pass --copy " + shell_word(name + ":" + in_image_.absolute()));
+    } else if (contains(written_, "annex/objects/")) {
+        remedies.push_back(git_remedy(source_.parent_path(), "annex get ."));
+    } else if (!is_absolute()) {
+        remedies.push_back("restore the target of " + name);
+    }
+    if (is_absolute())
+        remedies.push_back(
+            fmt::format("if the container will have {}, add the line !{} to .dockerignore", text_, path_.str()));
+    return {text(fs::exists(source_, absent) ? "which stays out of the image" : "which is not there"),
+            join(remedies, " or, ")};
 }
 
 }  // namespace cudalayer

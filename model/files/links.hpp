@@ -11,10 +11,15 @@ public:
     // `root` is that folder, and is canonical. It lands at `destination`.
     HostLink(const fs::path& root, const ImagePath& path, const ImagePath& destination);
 
-    // Its last target, from the root. Nothing where that lies outside.
+    // Its last target on this machine, as far as it can be followed.
+    const fs::path& target() const { return target_; }
+    // The same from the root. Nothing where that lies outside.
     const std::optional<ImagePath>& inside() const { return inside_; }
     // Its target as the image gets it. One inside is written anew, since it may name this machine's folders on its way.
     const std::string& text() const { return text_; }
+
+    // Its target may be one that the container gets when it runs, such as a volume.
+    bool is_absolute() const { return text_.starts_with('/'); }
 
     // True where a --copy puts something in its place.
     bool is_replaced_by(const std::vector<Copy>& copies) const;
@@ -25,7 +30,9 @@ public:
 
 private:
     fs::path source_;
+    ImagePath path_;
     ImagePath in_image_;
+    fs::path target_;
     std::string written_;
     std::optional<ImagePath> inside_;
     std::string text_;

@@ -123,8 +123,11 @@ private:
     std::optional<Reason> why_ignored(const FolderEntry& entry, const Scope& scope) const {
         if (docker_.names(entry.path)) return std::nullopt;
         if (scope.left_out) return scope.left_out;
-        if (inputs_.rules.generated.match(entry.path.str()) || has_marker(entry)) return Reason::Generated;
-        if (git_ignores(entry, scope)) return docker_.lets_in(entry.path) ? Reason::NotNamed : Reason::GitIgnore;
+        const auto is_generated = [&] { return inputs_.rules.generated.match(entry.path.str()) || has_marker(entry); };
+        if (git_ignores(entry, scope))
+            return docker_.lets_in(entry.path, entry.is_folder()) && !is_generated() ? Reason::NotNamed
+                                                                                     : Reason::GitIgnore;
+        if (is_generated()) return Reason::Generated;
         if (is_our_output(entry)) return Reason::OurOutput;
         return is_input_wheel(entry) ? std::optional(Reason::Wheel) : std::nullopt;
     }
@@ -158,7 +161,8 @@ private:
         if (verdict.is_excluded && !docker_.may_let_in_below(entry.path, verdict))
             return chooser_.leave_out(entry, Reason::DockerIgnore);
         const auto* listed = listing_of(entry, outer);
-        if (listed != nullptr && listed->is_submodule && !has_files(entry)) return add_empty_submodule(entry);
+        if (listed != nullptr && listed->is_submodule && !has_files(entry))
+            return visit_empty_submodule(entry, verdict);
         if (std::error_code closed; fs::is_empty(entry.source, closed)) return visit_empty_folder(entry, outer);
 
         static const GitEntry nothing;
@@ -190,16 +194,18 @@ private:
                                                     [](const auto& each) { return each.path().filename() != ".git"; });
     }
 
-    void add_empty_submodule(const FolderEntry& entry) {
-        const auto command = git_command(entry.source.parent_path(), "submodule update --init --recursive");
-        chooser_.add_fault(
-            {typed_form(entry.source) + " is a submodule that is not checked out", "run `" + command + "`"});
+    void visit_empty_submodule(const FolderEntry& entry, const DockerIgnore::Verdict& verdict) {
+        // Only a line such as "module/*" matches this name, and so all that the submodule would hold.
+        if (docker_.judge(entry.path / "\1", verdict).is_excluded && !docker_.may_let_in_below(entry.path, verdict))
+            return chooser_.leave_out(entry, Reason::DockerIgnore);
+        chooser_.add_fault({typed_form(entry.source) + " is a submodule that is not checked out",
+                            git_remedy(entry.source.parent_path(), "submodule update --init --recursive")});
     }
 
     void add_unmade_link(const FolderEntry& entry) {
-        const auto command = git_command(entry.source.parent_path(), "config core.symlinks true");
         chooser_.add_fault({typed_form(entry.source) + " is a link that git checked out as a plain file",
-                            "run `" + command + "`, delete the file and check it out again"});
+                            git_remedy(entry.source.parent_path(), "config core.symlinks true") +
+                                ", delete the file and check it out again"});
     }
 
     // An archive of a repository has an empty folder for each submodule.

@@ -95,7 +95,9 @@ struct Reader {
         const bool includes = is_one_of(option, {"-r", "--requirement", "-c", "--constraint"});
         // Several options may share a line.
         const auto next = includes ? std::string::npos : rest.find(" -");
-        read_option(file, option, {with_variables(option_value(rest.substr(0, next))).text, where}, constrains);
+        const auto [value, unset] = with_variables(option_value(rest.substr(0, next)));
+        const auto source = unset.empty() ? where : fmt::format("{}, where {} is not set", where, unset[0]);
+        read_option(file, option, {value, source}, constrains);
         return next == std::string::npos || read_options(file, rest.substr(next + 1), where, constrains);
     }
 

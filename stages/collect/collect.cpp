@@ -45,20 +45,25 @@ ImagePath place_of_file(const Copy& copy, const Request& request, const PlannedB
     return path;
 }
 
-// A folder gives what it holds, and is there even if that is nothing. A file is the root of its tree.
-ChosenFiles chosen_for(const Copy& copy, const FileInputs& inputs) {
-    if (fs::is_regular_file(copy.source)) return {.files = {{ImagePath(), copied_file(copy.source, inputs)}}};
-    if (!fs::is_directory(copy.source)) throw Error("--copy {}: it is no file or folder", copy.source.string()).usage();
-    auto chosen = copied_folder(copy, inputs);
+void check_something_goes_in(const Copy& copy, const ChosenFiles& chosen) {
     const auto is_folder = [](const auto& entry) { return entry.second.node.kind == Node::Kind::Folder; };
-    if (!chosen.left_out.empty() && std::all_of(chosen.files.begin(), chosen.files.end(), is_folder)) {
-        throw Error("--copy {}: each of its files is left out, such as {}", copy.source.string(),
-                    chosen.left_out[0].path.str())
-            .hint(
-                "credentials stay out, and so does what a .dockerignore names within the folder; --copy of one file "
-                "always takes it")
+    if (!std::all_of(chosen.files.begin(), chosen.files.end(), is_folder)) return;
+    for (const auto& item : chosen.left_out) {
+        if (!item.is_secret() && item.reason != LeftOut::Reason::DockerIgnore) continue;
+        throw Error("--copy {}: each of its files is left out, such as {}", copy.source.string(), item.path.str())
+            .hint("{}", item.is_secret()
+                            ? "that is a credential, which goes in only by a --copy of that very file"
+                            : "a .dockerignore names it. A line that names the folder itself would not count")
             .usage();
     }
+}
+
+// A folder gives what it holds, and is there even if that is nothing. A file is the root of its tree.
+ChosenFiles chosen_for(const Copy& copy, const FileInputs& inputs) {
+    if (fs::is_regular_file(copy.source)) return copied_file(copy.source, inputs);
+    if (!fs::is_directory(copy.source)) throw Error("--copy {}: it is no file or folder", copy.source.string()).usage();
+    auto chosen = copied_folder(copy, inputs);
+    check_something_goes_in(copy, chosen);
     chosen.files[{}] = {Node::folder()};
     return chosen;
 }
@@ -73,7 +78,10 @@ FileReport add_copy_layers(const Copy& copy, const FileInputs& inputs, ImagePlan
                                     .files = placed_on_base(std::move(files), place, plan.base),
                                     .compression = image.request.compression});
     }
-    return {.copy = copy, .files = image.platforms[0].file_layers.back().files, .left_out = std::move(chosen.left_out)};
+    return {.copy = copy,
+            .files = image.platforms[0].file_layers.back().files,
+            .left_out = std::move(chosen.left_out),
+            .credentials = std::move(chosen.credentials)};
 }
 
 void add_generated(HostTree& files, const Tree& generated) {
@@ -155,7 +163,8 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
         set_default_command(request);
         reports.insert(reports.begin(), {.files = std::make_shared<const HostTree>(std::move(project.files)),
                                          .left_out = std::move(project.left_out),
-                                         .untracked = std::move(project.untracked)});
+                                         .untracked = std::move(project.untracked),
+                                         .credentials = std::move(project.credentials)});
     }
 
     const auto hash = Digest::of(image.default_tag + add_records(image, inputs)).hex().substr(0, 8);

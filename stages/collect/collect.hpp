@@ -19,6 +19,7 @@ struct FileReport {
     std::shared_ptr<const HostTree> files;  // from the project's folder, or for a copy from the image's root
     std::vector<LeftOut> left_out;
     std::vector<ImagePath> untracked;
+    std::vector<ImagePath> credentials;  // that go in on the user's word
 };
 
 struct Collected {

@@ -165,8 +165,9 @@ def test_an_empty_submodule_is_an_error_whose_command_fetches_it(app, without_it
     assert "third_party/m/x.py" in app.files()
 
 
-def test_an_empty_submodule_that_dockerignore_names_is_no_error(app, without_its_submodule):
-    app.write({".dockerignore": "third_party/m\n"})
+@pytest.mark.parametrize("line", ["third_party/m", "third_party/m/**"])
+def test_an_empty_submodule_that_dockerignore_names_is_no_error(app, without_its_submodule, line):
+    app.write({".dockerignore": line})
     assert app.left_out()["third_party/m/"] == "dockerignore"
 
 

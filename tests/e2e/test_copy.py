@@ -60,7 +60,7 @@ def test_a_link_to_nothing_or_to_a_folder_outside_and_a_pointer_are_errors(app, 
     said = app.error("--copy=../hub/snapshots/a:/model")
     assert all(f"snapshots/a/{name} is " in said for name in ("lost", "folder", "pointer"))
     assert "--copy ../hub/snapshots/a/folder:/model/folder" in said
-    assert "lfs pull" in app.error("--copy=../hub/snapshots/a/pointer:/model")
+    assert "from a clone, and run `git lfs pull` there" in app.error("--copy=../hub/snapshots/a/pointer:/model")
 
 
 def test_empty_folders_are_kept_and_leave_the_bases_links_and_modes(tool, app):
@@ -94,6 +94,12 @@ def test_outside_the_project_the_folders_own_dockerignore_holds_and_not_the_proj
         {".dockerignore": "**/*.pt\n", "../w/.dockerignore": ".dockerignore\nold\n", "../w/a.pt": "", "../w/old": ""}
     )
     assert set(copied(app, "../w")) == {"a.pt"}
+
+
+def test_with_no_project_the_nearest_dockerignore_above_holds(tool, app):
+    app.write({".dockerignore": "**/mine.txt\n", "conf/a.yaml": "", "conf/mine.txt": ""})
+    (copy,) = tool.json("plan", "12.1", "-c", "runtime", "--copy=conf:/etc/app")[0]["copies"]
+    assert (copy["files"], [item["path"] for item in copy["left_out"]]) == (1, ["mine.txt"])
 
 
 def test_a_folder_of_which_nothing_may_go_in_is_refused(app):

@@ -70,6 +70,11 @@ def test_a_spec_takes_variables_except_in_what_the_image_holds(tool, private, bu
     assert (tool.cwd / "cudalayer.lock").read_text().count("${WHO}") == 3
 
 
+def test_a_refusal_names_the_variable_of_a_requirements_file_that_is_not_set(tool, private):
+    tool.write("r.txt", f"-i http://${{LOGIN}}@{private.host}/simple\nengine\n")
+    assert "r.txt:1, where LOGIN is not set" in tool.fails("plan", "--for", "r.txt", env={"CUDALAYER_INDEX_URL": None})
+
+
 def test_no_hint_advises_a_login_in_a_file(tool, private):
     hint = tool.fails("plan", "--for", "engine", "--index-url", private.simple).partition("hint:")[2]
     assert "${LOGIN}@" in hint

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 import threading
 import time
@@ -26,6 +27,12 @@ def test_caches_and_our_outputs_stay_out(tool, app):
     tool("lock", *words, "-o", "other.lock")
     assert digests == {tool.digest(*words, "-o", "layout")}
     assert set(app.build("--cache-dir", "kept")) == {"data.tar"}
+
+
+def test_build_names_a_cache_that_git_does_not_ignore(tool, app):
+    app.write({".gitignore": ".venv\n", "models/hub/CACHEDIR.TAG": "", "src/__pycache__/a.pyc": "", ".venv/a": ""})
+    app.build()
+    assert "note: left out of the project (caches, venvs and build outputs): models/hub/\n" in tool.said
 
 
 def test_a_tracked_file_goes_in_whatever_it_is_named(app):
@@ -111,11 +118,13 @@ def test_a_line_with_the_exact_path_brings_a_file_or_a_folder_back(app, is_check
 
 
 def test_a_list_of_what_may_go_in_brings_back_nothing_that_git_ignores_and_says_so(tool, app):
-    app.write({".gitignore": "local.py\n", ".dockerignore": "*\n!src\n!*.py\n!*.json\n!.git\n", "src/a.py": ""})
+    app.write(
+        {".gitignore": "local.py\n", ".dockerignore": "*\n!src\n!*.py\n!*.json\n!.git\n!old/*.py\n", "src/a.py": ""}
+    )
     app.commit()
-    app.write(["local.py", "src/local.py", "src/.env", "kaggle.json"])
+    app.write(["local.py", "old/local.py", "src/local.py", "src/.env", "kaggle.json"])
     assert set(app.build()) == {"src", "src/a.py"}
-    assert "has their exact path): local.py, src/local.py" in tool.said
+    assert "has their exact path): local.py, old/, src/local.py" in tool.said
 
 
 @pytest.mark.parametrize("name", [".gitignore", ".dockerignore"])
@@ -160,6 +169,13 @@ def test_the_hint_for_a_link_works_as_typed(tool, app):
     app.link("conf", "../shared")
     copy = app.error().partition("pass --copy ")[2].split(". ")[0]
     assert app.build("--copy", copy) == {"conf": None, "conf/config.yaml": b"a: 1"}
+
+
+def test_a_link_to_what_the_container_will_have_is_kept_by_the_hints_line(app):
+    app.link("data", "/mnt/volume")
+    app.link("output", "/dev/null")
+    app.write({".dockerignore": "\n".join(re.findall(r"add the line (\S+)", app.error()))})
+    assert app.build().items() >= {"data": "/mnt/volume", "output": "/dev/null"}.items()
 
 
 def test_a_link_may_lead_to_what_a_copy_brings(app):

@@ -18,8 +18,14 @@ CREDENTIALS = """.env .env.local prod.env deploy/.ENV.production .envrc .envs/.p
     .config/gcloud/credentials.db application_default_credentials.json gha-creds-1a2b.json client_secret_1.json .boto
     .s3cfg rclone.conf .databrickscfg .kube/config kubeconfig .docker/config.json .dockercfg .vault-token
     terraform.tfstate .git-credentials .config/gh/hosts.yml .netrc _netrc .pypirc .npmrc .cargo/credentials.toml
-    .huggingface/token hf/stored_tokens kaggle.json .streamlit/secrets.toml .dvc/config.local .pgpass .my.cnf""".split()
+    .huggingface/token hf/stored_tokens kaggle.json .streamlit/secrets.toml .dvc/config.local .pgpass .my.cnf
+    .env~ prod.env.old .secrets.toml.swp secrets/db_password.txt hf_token.txt""".split()
 URL = f"https://ada:{MARK}@pypi.example.com/simple"
+WITH_LOGIN = {
+    "pip.conf": f"[global]\nindex-url = {URL}\n",
+    "poetry.toml": f'[http-basic.corp]\npassword = "{MARK}"\n',
+    "Dockerfile": f"RUN pip install -i {URL} a\n",
+}
 
 
 def real_keys(folder):
@@ -29,10 +35,8 @@ def real_keys(folder):
     certificate = run("openssl", "req", "-x509", "-key", folder / "key", "-subj", "/CN=a")
     account = json.dumps({"type": "service_account", "private_key": key, "id": MARK})
     keys = {"deploy-1": key + MARK, "both.pem": certificate + key + MARK, "project-1a2b.json": account}
-    return keys | {
-        "saved.txt": (key + MARK).encode("utf-16"),
-        "pip.conf": f"[global]\nindex-url = {URL}\n",
-    }, certificate
+    keys["cluster.yaml"] = f"client-key-data: {base64.b64encode(key.encode()).decode()}\nname: {MARK}\n"
+    return keys | {"saved.txt": (key + MARK).encode("utf-16")}, certificate
 
 
 def marked_in(*folders):
@@ -57,7 +61,7 @@ def test_no_planted_secret_is_in_a_blob_lock_sbom_cache_file_or_line_of_output(t
     write_package(tmp_path / "private", "engine", {"engine.py": ""})
     write_package(tmp_path / "other", "plugin", {"plugin.py": ""})
     keys, _ = real_keys(tmp_path)
-    planted = dict.fromkeys(CREDENTIALS, MARK) | keys
+    planted = dict.fromkeys(CREDENTIALS, MARK) | WITH_LOGIN | keys
     with Index(tmp_path / "private", hook=guard) as private, Index(tmp_path / "other", hook=guard) as other:
         write_project(
             tool,
@@ -103,10 +107,11 @@ def test_no_planted_secret_is_in_a_blob_lock_sbom_cache_file_or_line_of_output(t
         )
     assert MARK not in printed + (tmp_path / "written.lock").read_text()
     assert marked_in(registry.storage, app.out, tool.cache) == []
-    warned = re.findall(r"warning: left out of .* \(credentials\): (.*)\. If", tool.said)
+    warned = re.findall(r"warning: left out of .* \((?:credentials|they hold a private key)\): (.*)\. If", tool.said)
     assert [set(line.split(", ")) for line in warned] == [
-        {*planted, *(f"tracked/{name}" for name in planted)},
-        {*planted, "token", "notes", "also"},
+        *({*names, *(f"tracked/{name}" for name in names)} for names in ({*CREDENTIALS, *WITH_LOGIN}, keys)),
+        {*CREDENTIALS, *WITH_LOGIN, "token", "notes", "also"},
+        set(keys),
     ]
 
 
@@ -124,6 +129,23 @@ def test_a_credential_comes_back_by_its_exact_path_or_by_a_copy_of_it(app, tmp_p
     keys, _ = real_keys(tmp_path)
     app.write({".dockerignore": "!.env\n!deploy-1\n!*.json\n", ".env": "", "id_rsa": ""} | keys)
     assert set(app.build("--copy=id_rsa:/app/named")) == {".dockerignore", ".env", "deploy-1", "named"}
+    assert re.findall("warning: as asked, these credentials go in.*: (.*)", app.tool.said) == [
+        ".env, deploy-1",
+        "id_rsa",
+    ]
+
+
+def test_the_hint_for_a_link_to_a_credential_offers_no_copy(app):
+    app.write(["../shared/.env"])
+    app.link("settings.cfg", "../shared/.env")
+    said = app.error()
+    assert "settings.cfg is a link to ../shared/.env, which is a credential" in said
+    assert "--copy" not in said
+
+
+def test_build_warns_of_a_variable_that_looks_like_a_secret(tool, app):
+    app.build(f"--env=HF_TOKEN={MARK}")
+    assert "warning: the variable HF_TOKEN looks like a secret" in tool.said
 
 
 def test_a_copys_destination_tells_a_credential_too(app):
@@ -146,6 +168,8 @@ def test_a_copys_destination_tells_a_credential_too(app):
         ("uv.lock", LOCK + f'[options]\nurl = "https://{MARK}@pypi.example.com"', "UV_INDEX_NAME_PASSWORD"),
         ("poetry.lock", f'url = "{URL}"', "UV_INDEX_NAME_PASSWORD"),
         ("Requirements-dev.TXT", f"a @ {URL}/a.whl\r\n".encode("utf-16"), "${INDEX_LOGIN}"),
+        ("requirements.txt.bak", f"a @ https://example.com/a.whl?token={MARK}", "UV_INDEX_NAME_PASSWORD"),
+        ("setup.cfg", f"database = postgresql://ada:{MARK}@db/a", "give it to the container"),
         ("gpu.txt", f"--extra-index-url {URL}\na", "${INDEX_LOGIN}"),
         ("prod.toml", f'extra-index-url = [\n  "{URL}",\n]', "${INDEX_LOGIN}"),
     ],

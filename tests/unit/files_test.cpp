@@ -93,5 +93,14 @@ TEST(PathPatterns, MatchWholePartsAtTheEndOfAPathInAnyCase) {
         EXPECT_FALSE(patterns.match(path)) << path;
 }
 
+TEST(PathPatterns, ABackupMatchesWhatItsOriginalWould) {
+    const PathPatterns patterns({".env", "kaggle.json"});
+    for (const auto* path : {".env~", "#.env#", ".env copy", ".env.swp", "kaggle (1).json", "kaggle - Copy.json",
+                             ".kaggle.json.swp", "kaggle.json.1699.backup"})
+        EXPECT_TRUE(patterns.match(path)) << path;
+    for (const auto* path : {"~", "##", ".bak", "kaggle.json.py", "kaggle notes.json"})
+        EXPECT_FALSE(patterns.match(path)) << path;
+}
+
 }  // namespace
 }  // namespace cudalayer::test

@@ -25,13 +25,20 @@ TEST(Logins, AnySchemeMayHoldAPassword) {
               "postgresql://db/x GIT+HTTPS://host/a.git@v1");
 }
 
+TEST(Logins, ATokenBehindTheHostIsFoundWhereItsPlaceIsKnown) {
+    EXPECT_EQ(without_logins("https://dl.cloudsmith.io/sesame/a/b https://host/a.whl?token=sesame&x=1"),
+              "https://dl.cloudsmith.io//a/b https://host/a.whl?token=&x=1");
+    EXPECT_THAT(urls_with_logins("https://dl.cloudsmith.io/public/a https://host/?token=${TOKEN}"), testing::IsEmpty());
+}
+
 TEST(Logins, VariablesUsersAndRevisionsAreNone) {
     for (const auto* text :
          {"https://${LOGIN}@host/", "https://bob:${PASSWORD}@host/", "https://$USER:$PASSWORD@host/",
           "https://{env:USER}:{env:PASSWORD}@host/", "https://bob:****@host/", "https://<user>:<password>@host/",
           "https://oauth2accesstoken@host/", "git+ssh://deploy@host/a.git@v1", "git+https://host:8443/a.git@v1",
           "git+ssh://git@host:team/a.git", "https://host/@scope/a", "http://[::1]:80/a@b", "http://host:${PORT}/a@b",
-          "['https://host','bob@corp.example']", "https://host bob@corp.example", "://", "a://@"})
+          "['https://host','bob@corp.example']", "https://host bob@corp.example",
+          "postgresql://postgres:postgres@localhost/test", "https://acme@host/acme/_git/a", "://", "a://@"})
         EXPECT_THAT(urls_with_logins(text), testing::IsEmpty()) << text;
 }
 
@@ -43,6 +50,7 @@ TEST(PrivateKeys, AreKnownByTheirHeader) {
                  "-----BEGIN CERTIFICATE-----\nabc\n-----END CERTIFICATE-----\n" + key_header("EC ") + "\n",
                  R"({"private_key": ")" + key_header("") + R"(\nmade up\n"})",
                  "tls.key: |\n  " + key_header("RSA ") + "\n  " + material + "\n",
+                 "client-key-data: " + base64_encode(key_header("RSA ") + "\n" + material),
                  "# created: 2027\n# public key: age1x\nAGE-SECRET-KEY-1ABC\n"})
         EXPECT_TRUE(holds_private_key(text)) << text;
 }
@@ -52,6 +60,7 @@ TEST(PrivateKeys, PublicKeysAndCodeThatNamesAHeaderAreNone) {
     for (const auto& text :
          Strings{"", "-----BEGIN PUBLIC KEY-----\n" + material, "-----BEGIN CERTIFICATE-----\n" + material,
                  "START = \"" + key_header("RSA ") + "\"\n", "Paste this:\n\n" + key_header("") + "\n...\n",
+                 "ca.crt: " + base64_encode("-----BEGIN CERTIFICATE-----\n" + material),
                  "-----BEGIN " + material + " PRIVATE KEY"})
         EXPECT_FALSE(holds_private_key(text)) << text;
 }
