@@ -20,6 +20,12 @@ std::string original_of(std::string name) {
     return mark == std::string::npos ? name : name.erase(mark, name.find('.', mark) - mark);
 }
 
+// The glob's first run of plain characters.
+std::string clue_in(std::string_view glob) {
+    glob.remove_prefix(std::min(glob.find_first_not_of("*?"), glob.size()));
+    return std::string(glob.substr(0, glob.find_first_of("*?[\\")));
+}
+
 }  // namespace
 
 PathPatterns::PathPatterns(const Strings& patterns) {
@@ -27,10 +33,11 @@ PathPatterns::PathPatterns(const Strings& patterns) {
         const auto text = lower(written);
         const auto folder = parent_of(text);
         if (text.ends_with('/')) {
-            others_.push_back({.name = "*", .folder = "*/" + text + "*"});
+            others_.push_back({.name = "*", .folder = "*/" + text + "*", .clue = clue_in(text)});
             continue;
         }
-        const Pattern pattern{.name = name_of(text), .folder = folder.empty() ? "*" : "*/" + folder + "/"};
+        const Pattern pattern{
+            .name = name_of(text), .folder = folder.empty() ? "*" : "*/" + folder + "/", .clue = clue_in(text)};
         if (pattern.name.find_first_of("*?[\\") == std::string::npos) {
             by_name_.emplace(pattern.name, pattern);
         } else {
@@ -39,8 +46,11 @@ PathPatterns::PathPatterns(const Strings& patterns) {
     }
 }
 
-bool PathPatterns::match_name(const std::string& name, std::string_view folder) const {
-    const auto fits = [&](const Pattern& each) { return matches(name, each.name) && matches(folder, each.folder); };
+bool PathPatterns::match_name(const std::string& name, const std::string& folder) const {
+    const auto path = folder + name;
+    const auto fits = [&](const Pattern& each) {
+        return contains(path, each.clue) && matches(name, each.name) && matches(folder, each.folder);
+    };
     const auto [first, last] = by_name_.equal_range(name);
     return std::any_of(first, last, [&](const auto& each) { return fits(each.second); }) ||
            std::any_of(others_.begin(), others_.end(), fits);
@@ -49,7 +59,7 @@ bool PathPatterns::match_name(const std::string& name, std::string_view folder) 
 bool PathPatterns::match(std::string_view path) const {
     const auto text = "/" + lower(path);
     const auto name = name_of(text);
-    const auto folder = std::string_view(text).substr(0, text.size() - name.size());
+    const auto folder = text.substr(0, text.size() - name.size());
     if (match_name(name, folder)) return true;
     const auto original = original_of(name);
     // Vim hides its copy behind a dot.

@@ -19,9 +19,10 @@ private:
     struct Pattern {
         std::string name;    // a glob on the last part
         std::string folder;  // a glob on what stands before it, with its slashes
+        std::string clue;    // plain text that every match holds, and that is quicker to look for
     };
 
-    bool match_name(const std::string& name, std::string_view folder) const;
+    bool match_name(const std::string& name, const std::string& folder) const;
 
     // Each of a million paths is tried, so most patterns are found by a hash.
     std::unordered_multimap<std::string, Pattern> by_name_;
