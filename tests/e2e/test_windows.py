@@ -67,6 +67,13 @@ def test_a_projects_execute_bits_are_gits_or_else_a_scripts(tool, twin, tmp_path
     assert twin(tool).digest(*words, "a.tar", env=env) == tool.digest(*words, "b.tar")
 
 
+def test_the_file_that_cmd_redirects_to_stays_out(tool, app):
+    program = windows_path(real.released("windows-amd64"))
+    batch(tool, f"{program} plan . --base oci:../base --offline --json >plan.json\n")
+    (plan,) = json.loads((tool.cwd / "plan.json").read_text())
+    assert plan["left_out"] == [{"path": "plan.json", "reason": "log", "tracked": False}]
+
+
 def test_paths_with_drives_spaces_and_any_letters(tool, twin):
     windows, folder = twin(tool), windows_path(tool.cwd / "Übung 模型 (x86)")
     tool.write("Übung 模型 (x86)/wéights.bin", "1")
