@@ -145,7 +145,9 @@ std::string without_logins(std::string_view text) {
         kept += text.substr(from, place.secret.start - from);
         from = place.secret.end;
     }
-    return kept.append(text.substr(from));
+    kept += text.substr(from);
+    // A URL shows one secret at a time, and may have a token behind its login.
+    return from == 0 ? kept : without_logins(kept);
 }
 
 bool holds_private_key(std::string_view text) {

@@ -88,6 +88,14 @@ private:
     Specifier version_;
 };
 
+// Unlike a file that may go into an image, a message shows no login at all, however harmless it looks.
+std::string printable_url(const std::string& url) {
+    const auto [scheme, rest] = split_once(url, "://");
+    const auto at = split_once(rest, "/").first.rfind('@');
+    return without_logins(at == std::string::npos || scheme.ends_with("ssh") ? url
+                                                                             : scheme + "://" + rest.substr(at + 1));
+}
+
 // Names each package, and gives one pip command for all that can be built.
 Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& target, const fs::path& file) {
     using Source = LockedPackage::Source;
@@ -104,7 +112,7 @@ Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& t
             arguments.insert("-r " + shell_word(fs::proximate(file).string()));
         } else if (contains(package.location, "://")) {
             why = package.source == Source::Repository ? "comes from a repository" : "comes from a source archive";
-            arguments.insert(shell_word(without_logins(package.location)));
+            arguments.insert(shell_word(printable_url(package.location)));
         } else {
             why = "has sources that must be built";
             arguments.insert(shell_word((fs::path(".") / fs::proximate(package.location)).generic_string()));

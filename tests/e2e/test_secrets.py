@@ -185,6 +185,13 @@ def test_a_login_in_a_file_that_would_go_in_is_refused_with_the_variable_to_use(
     assert "has a login" in app.error(f"--copy={name}:/etc/", status=2)
 
 
+@pytest.mark.parametrize("login", ["ada:ada", f"ada:{MARK}"])
+def test_the_hint_for_a_source_shows_no_login_or_token(app, login):
+    source = f'archive = {{ url = "https://{login}@example.com/a-1.tar.gz?token={MARK}" }}'
+    app.write({"../pylock.toml": f'lock-version = "1.0"\n[[packages]]\nname = "a"\nversion = "1"\n{source}\n'})
+    assert "'https://example.com/a-1.tar.gz?token='" in app.error("--install=../pylock.toml", status=2)
+
+
 def test_a_login_does_not_reach_the_projects_metadata(app):
     extras = f'[project.optional-dependencies]\nx = ["a @ {URL}/a.whl"]\n[tool.uv]\npackage = true\n'
     app.write({"pyproject.toml": PYPROJECT + f"dependencies = [\"b @ {URL}/b.whl ; os_name == 'nt'\"]\n" + extras})

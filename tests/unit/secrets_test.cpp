@@ -28,6 +28,7 @@ TEST(Logins, AnySchemeMayHoldAPassword) {
 TEST(Logins, ATokenBehindTheHostIsFoundWhereItsPlaceIsKnown) {
     EXPECT_EQ(without_logins("https://dl.cloudsmith.io/sesame/a/b https://host/a.whl?token=sesame&x=1"),
               "https://dl.cloudsmith.io//a/b https://host/a.whl?token=&x=1");
+    EXPECT_EQ(without_logins("https://bob:sesame@host/a.whl?token=sesame"), "https://host/a.whl?token=");
     EXPECT_THAT(urls_with_logins("https://dl.cloudsmith.io/public/a https://host/?token=${TOKEN}"), testing::IsEmpty());
 }
 
