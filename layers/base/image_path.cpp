@@ -7,8 +7,7 @@ namespace cudalayer {
 ImagePath::ImagePath(std::string_view text) {
     text_.reserve(text.size());
     while (!text.empty()) {
-        const auto part = text.substr(0, text.find('/'));
-        text.remove_prefix(std::min(part.size() + 1, text.size()));
+        const auto part = take_until(text, '/');
         if (part == "..") {
             text_ = parent_of(text_);
         } else if (!part.empty() && part != ".") {

@@ -70,6 +70,12 @@ Strings split(std::string_view text, std::string_view separators) {
     return parts;
 }
 
+std::string_view take_until(std::string_view& rest, char end) {
+    const auto taken = rest.substr(0, rest.find(end));
+    rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
+    return taken;
+}
+
 std::pair<std::string, std::string> split_once(std::string_view text, std::string_view separator) {
     const auto at = text.find(separator);
     if (at == std::string_view::npos) return {std::string(text), ""};

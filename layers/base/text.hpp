@@ -31,6 +31,8 @@ inline std::string shell_word(const std::string& text) {
 }
 // The parts between any of `separators`, trimmed, without the empty ones.
 Strings split(std::string_view text, std::string_view separators);
+// Takes what stands before the first `end` off the front, and that character too. Unlike split(), it trims nothing.
+std::string_view take_until(std::string_view& rest, char end);
 // What stands before and after the first `separator`; all and nothing where there is none.
 std::pair<std::string, std::string> split_once(std::string_view text, std::string_view separator);
 bool contains(std::string_view text, std::string_view part);

@@ -42,10 +42,8 @@ std::string read_text(const fs::path& path, std::uint64_t limit) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(text, path);
     std::size_t number = 1;
     for (std::string_view rest = text; !rest.empty(); ++number) {
-        const auto line = rest.substr(0, rest.find('\n'));
-        if (!is_utf8(line))
+        if (!is_utf8(take_until(rest, '\n')))
             throw Error("{}:{}: not valid UTF-8", path.string(), number).hint("save the file as UTF-8").usage();
-        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     }
     return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
@@ -70,6 +68,12 @@ fs::path typed_path(const std::string& typed) {
 fs::path full_path(const fs::path& path) {
     const auto full = fs::absolute(path).lexically_normal();
     return full.has_filename() ? full : full.parent_path();
+}
+
+std::optional<ImagePath> path_within(const fs::path& path, const fs::path& folder) {
+    const auto relative = path.lexically_relative(folder);
+    if (relative.empty() || *relative.begin() == "..") return std::nullopt;
+    return relative.generic_string();
 }
 
 fs::path link_target(const fs::path& path) {

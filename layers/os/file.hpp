@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "layers/base/digest.hpp"
+#include "layers/base/image_path.hpp"
 #include "layers/base/readable.hpp"
 
 namespace cudalayer {
@@ -75,6 +76,8 @@ fs::path typed_path(const std::string& typed);
 bool is_windows_path(std::string_view typed);
 // `path` made absolute, with no trailing slash.
 fs::path full_path(const fs::path& path);
+// `path` as seen from `folder`, by their text alone. Nothing where it lies outside.
+std::optional<ImagePath> path_within(const fs::path& path, const fs::path& folder);
 // Where writing to `path` would land: at the end of its symbolic links, whether or not a file is there yet.
 fs::path link_target(const fs::path& path);
 

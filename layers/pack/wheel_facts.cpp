@@ -36,8 +36,7 @@ Strings members_from_folders(const Json& json) {
     Strings members;
     for (const auto& [folder, joined] : json.get<std::map<std::string, std::string>>()) {
         for (std::string_view rest = joined; !rest.empty();) {
-            const auto name = rest.substr(0, rest.find('/'));
-            rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+            const auto name = take_until(rest, '/');
             check_member_name(members.emplace_back(fmt::format("{}{}{}", folder, folder.empty() ? "" : "/", name)));
         }
     }

@@ -78,35 +78,28 @@ Process::Result list_files(const Repository& repository, const fs::path& folder,
     return result;
 }
 
-template <class Visit>
-void each_part(std::string_view text, char separator, Visit visit) {
-    while (!text.empty()) {
-        const auto part = text.substr(0, text.find(separator));
-        text.remove_prefix(std::min(part.size() + 1, text.size()));
-        visit(part);
-    }
-}
-
 GitEntry& add_path(GitEntry& top, std::string_view path, bool is_tracked) {
     auto* entry = &top;
-    each_part(path, '/', [&](std::string_view name) {
-        if (name != ".") entry = &entry->entries[std::string(name)];
+    while (!path.empty()) {
+        if (const auto name = take_until(path, '/'); name != ".") entry = &entry->entries[std::string(name)];
         entry->is_tracked = entry->is_tracked || is_tracked;
-    });
+    }
     return *entry;
 }
 
 GitEntry entries_of(const Repository& repository, const fs::path& folder) {
     GitEntry top;
-    // A line is "MODE HASH STAGE", a tab and the path.
-    each_part(list_files(repository, folder, {"--stage"}).output, '\0', [&](std::string_view line) {
-        auto& entry = add_path(top, line.substr(line.find('\t') + 1), true);
-        entry.is_executable = line.starts_with("100755");
-        entry.is_link = line.starts_with("120000");
-        entry.is_submodule = line.starts_with("160000");
-    });
+    const auto tracked = list_files(repository, folder, {"--stage"});
+    for (std::string_view rest = tracked.output; !rest.empty();) {
+        // A line is "MODE HASH STAGE", a tab and the path.
+        const auto status = take_until(rest, '\t');
+        auto& entry = add_path(top, take_until(rest, '\0'), true);
+        entry.is_executable = status.starts_with("100755");
+        entry.is_link = status.starts_with("120000");
+        entry.is_submodule = status.starts_with("160000");
+    }
     const auto untracked = list_files(repository, folder, {"--others", "--exclude-standard"});
-    each_part(untracked.output, '\0', [&](std::string_view path) { add_path(top, path, false); });
+    for (std::string_view rest = untracked.output; !rest.empty();) add_path(top, take_until(rest, '\0'), false);
 
     // A folder that git could not open is not one that it ignores.
     for (const auto& line : split(untracked.errors, "\n")) {

@@ -22,6 +22,11 @@ Kind kind_of(const fs::directory_entry& entry) {
     return on_windows && fs::canonical(entry.path()) != entry.path() ? Kind::Link : Kind::Folder;
 }
 
+bool is_version_control(const std::string& name) {
+    static const Strings names = {".git", ".hg", ".svn", ".jj"};
+    return contains(names, lower(name));
+}
+
 FileFault unreadable(const std::string& why) { return {why, "let this user read it"}; }
 
 }  // namespace
@@ -36,11 +41,6 @@ std::string read_ignore_file(const fs::path& file) {
         throw std::move(error).hint(
             "what it ignores would go into the image, so make it a file that this user may read");
     }
-}
-
-bool is_version_control(const std::string& name) {
-    static const Strings names = {".git", ".hg", ".svn", ".jj"};
-    return contains(names, lower(name));
 }
 
 void Chooser::each_entry(const ImagePath& folder, const Strings& also, const std::function<void(FolderEntry&)>& visit) {

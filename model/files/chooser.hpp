@@ -84,7 +84,4 @@ private:
     std::uint64_t bytes_ = 0;
 };
 
-// True for the name of git's own folder, or of another such system's.
-bool is_version_control(const std::string& name);
-
 }  // namespace cudalayer

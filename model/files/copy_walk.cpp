@@ -10,14 +10,9 @@ using Reason = LeftOut::Reason;
 constexpr Chooser::Limits copy_limits{
     .files = 1'000'000, .bytes = 200'000'000'000, .hint = "copy less, or mount it when the image runs"};
 
-bool lies_in(const fs::path& path, const fs::path& folder) {
-    const auto relative = path.lexically_relative(folder);
-    return !relative.empty() && *relative.begin() != "..";
-}
-
 // The folder above `root` whose .dockerignore speaks of it: the project, or with no project the nearest that has one.
 std::optional<fs::path> context_of(const fs::path& root, const fs::path& project) {
-    if (!project.empty()) return lies_in(root, project) && root != project ? std::optional(project) : std::nullopt;
+    if (!project.empty()) return path_within(root, project) && root != project ? std::optional(project) : std::nullopt;
     for (auto folder = root; folder.has_relative_path();) {
         folder = folder.parent_path();
         if (fs::exists(fs::symlink_status(folder / ".dockerignore"))) return folder;
@@ -79,7 +74,7 @@ private:
     // A link to a file that is copied too stays a link, so that Hugging Face's whole cache holds its weights once.
     bool is_followed(const fs::path& target) const {
         if (target.empty() || !fs::is_regular_file(target)) return false;
-        return !lies_in(target, root_) || contains(target.generic_string(), "/.git/annex/objects/");
+        return !path_within(target, root_) || contains(target.generic_string(), "/.git/annex/objects/");
     }
 
     const Copy& copy_;

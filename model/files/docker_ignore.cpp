@@ -29,8 +29,7 @@ bool DockerIgnore::Line::matches_it_or_above(const ImagePath& path) const {
 
 void DockerIgnore::add(const std::string& file, std::string_view text, const ImagePath& walked) {
     for (std::size_t number = 1; !text.empty(); ++number) {
-        const auto written = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(written.size() + 1, text.size()));
+        const auto written = take_until(text, '\n');
         if (written.starts_with('#')) continue;
 
         const bool lets_in = trim(written).starts_with('!');

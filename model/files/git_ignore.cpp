@@ -9,8 +9,7 @@ namespace {
 Strings parts_of(std::string_view path, char separator = '/') {
     Strings parts;
     while (!path.empty()) {
-        const auto part = path.substr(0, path.find(separator));
-        path.remove_prefix(std::min(part.size() + 1, path.size()));
+        const auto part = take_until(path, separator);
         if (!part.empty()) parts.emplace_back(part);
     }
     return parts;

@@ -10,11 +10,10 @@ HostLink::HostLink(const fs::path& root, const ImagePath& path, const ImagePath&
 
     std::error_code circular;
     target_ = fs::weakly_canonical(source_.parent_path() / written, circular);
-    const auto target = target_.lexically_relative(root);
     // Where the end is missing, the way there may still pass a link that leads nowhere.
-    const bool ends_in_link = !circular && fs::is_symlink(root / target, circular);
-    if (ends_in_link || target.empty() || *target.begin() == "..") return;
-    inside_ = ImagePath(target.generic_string());
+    if (circular || fs::is_symlink(target_, circular)) return;
+    inside_ = path_within(target_, root);
+    if (!inside_) return;
     text_ = inside_->seen_from(path.parent());
     if (text_.empty()) text_ = ".";
 }

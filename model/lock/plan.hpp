@@ -74,6 +74,9 @@ struct Findings {
     void learn(const Digest& wheel, const WheelFacts& facts);
 };
 
+// A tag has 128 characters at most, of which a hash behind the stem takes nine.
+constexpr std::size_t longest_tag_stem = 119;
+
 struct ImagePlan {
     std::string name;
     Request request;

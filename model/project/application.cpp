@@ -145,11 +145,10 @@ void add_project(const Request& request, const fs::path& file, PythonLock& lock)
 
 // Where the package's sources lie in the project, if they can be used as they are.
 std::optional<ImagePath> member_folder(const Request& request, const fs::path& folder, const LockedPackage& package) {
-    const auto relative = folder.lexically_relative(request.project);
-    if (relative.empty() || *relative.begin() == "..") return std::nullopt;
-    if (!fs::exists(folder / "pyproject.toml")) return std::nullopt;
+    auto member = path_within(folder, request.project);
+    if (!member || !fs::exists(folder / "pyproject.toml")) return std::nullopt;
     if (package.source != Source::Virtual && Pyproject(folder).is_compiled()) return std::nullopt;
-    return relative.generic_string();
+    return member;
 }
 
 }  // namespace

@@ -20,19 +20,18 @@ fs::path users_uv_settings() {
     return (folder.empty() ? fs::path(home_folder().value) / ".config" : folder) / "uv" / "uv.toml";
 }
 
-}  // namespace
-
-NamedIndex NamedIndex::of_uv(std::string_view name, std::string url) {
+NamedIndex uv_index(std::string_view name, std::string url) {
     return {.url = std::move(url), .variable_prefix = "UV_INDEX_" + in_variable(name)};
 }
 
+// Those of a pyproject.toml or a uv.toml. A file that is missing or malformed names none.
 std::vector<NamedIndex> indexes_named_in(const fs::path& file) try {
     if (!is_readable_file(file)) return {};
     const auto top = Table::parse(file.string(), read_text(file, max_settings_size));
     const auto tools = top.table("tool");
     std::vector<NamedIndex> indexes;
     for (const auto& index : (top.has("tool") ? tools.table("uv") : top).tables("index")) {
-        if (index.has("name")) indexes.push_back(NamedIndex::of_uv(index.text("name"), index.text("url")));
+        if (index.has("name")) indexes.push_back(uv_index(index.text("name"), index.text("url")));
     }
     for (const auto& source : tools.table("poetry").tables("source")) {
         indexes.push_back(
@@ -45,11 +44,17 @@ std::vector<NamedIndex> indexes_named_in(const fs::path& file) try {
     return {};
 }
 
+}  // namespace
+
+std::optional<NamedIndex> NamedIndex::from_setting(std::string_view text) {
+    const auto [name, url] = split_once(text, "=");
+    return is_word(name, "-_.") && !url.empty() ? std::optional(uv_index(name, url)) : std::nullopt;
+}
+
 std::vector<NamedIndex> named_indexes(const fs::path& folder) {
     std::vector<NamedIndex> indexes;
     for (const auto& entry : split(environment("UV_INDEX") + " " + environment("UV_DEFAULT_INDEX"), " \t\n")) {
-        const auto [name, url] = split_once(entry, "=");
-        if (is_word(name, "-_.") && !url.empty()) indexes.push_back(NamedIndex::of_uv(name, url));
+        if (const auto index = NamedIndex::from_setting(entry)) indexes.push_back(*index);
     }
     for (const auto& file : {folder / "uv.toml", folder / "pyproject.toml", users_uv_settings()}) {
         const auto more = indexes_named_in(file);

@@ -10,15 +10,13 @@ struct NamedIndex {
     std::string url;
     std::string variable_prefix;  // such as UV_INDEX_IN_HOUSE
 
-    static NamedIndex of_uv(std::string_view name, std::string url);
+    // From NAME=URL, as uv's variables allow. Nothing for a plain URL.
+    static std::optional<NamedIndex> from_setting(std::string_view text);
     std::string user_variable() const { return variable_prefix + "_USERNAME"; }
     std::string password_variable() const { return variable_prefix + "_PASSWORD"; }
     // "set A and B", for a hint.
     std::string advice() const { return "set " + user_variable() + " and " + password_variable(); }
 };
-
-// Those of a pyproject.toml or a uv.toml. A file that is missing or malformed names none.
-std::vector<NamedIndex> indexes_named_in(const fs::path& file);
 
 // Those of the project in a folder, and of uv's variables and of the user's own uv.toml.
 std::vector<NamedIndex> named_indexes(const fs::path& folder);

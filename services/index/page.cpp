@@ -33,12 +33,6 @@ std::string line_of(const Listing& listing) {
     return join(fields, "\t") + "\n";
 }
 
-std::string_view take_until(std::string_view& rest, char end) {
-    const auto taken = rest.substr(0, rest.find(end));
-    rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
-    return taken;
-}
-
 Listing listing_of(std::string_view line) {
     const auto text = [&] { return std::string(take_until(line, '\t')); };
     const auto marked = [&] {

@@ -5,6 +5,7 @@
 #include "build_info.hpp"
 #include "layers/os/file.hpp"
 #include "layers/os/system.hpp"
+#include "model/python/named_indexes.hpp"
 
 namespace cudalayer {
 namespace {
@@ -83,8 +84,8 @@ Sourced first_set(const std::vector<Sourced>& settings) {
 
 // uv allows NAME=URL.
 Sourced without_name(const Sourced& index) {
-    const auto [name, url] = split_once(index.value, "=");
-    return is_word(name, "-_.") && !url.empty() ? Sourced{url, index.source} : index;
+    const auto named = NamedIndex::from_setting(index.value);
+    return named ? Sourced{named->url, index.source} : index;
 }
 
 }  // namespace

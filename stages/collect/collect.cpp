@@ -11,8 +11,6 @@ namespace {
 // A project's files of this size go into a layer below its code, so that an edit does not push them again.
 constexpr std::uint64_t large_file = 100'000;
 constexpr std::uint64_t largest_source = 16'000'000;
-// A tag has 128 characters at most, of which the hash takes nine.
-constexpr std::size_t longest_tag_stem = 119;
 
 FileInputs file_inputs(const ImagePlan& image, const FileRules& rules, const CollectInputs& inputs) {
     FileInputs found{.request = image.request,

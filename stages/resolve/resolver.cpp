@@ -154,9 +154,8 @@ std::string default_tag(const Catalogue& catalogue, const ImagePlan& image) {
         for (const auto& layer : plan.layers) others += layer.part().wheel.sha256.hex();
         for (const auto& package : plan.base.minimal.value_or(MinimalPlan()).packages) others += package.sha256.hex();
     }
-    constexpr std::size_t longest = 119;
-    if (others.empty() && tag.size() <= longest) return tag;
-    return tag.substr(0, longest) + "-" + Digest::of(tag + others).hex().substr(0, 8);
+    if (others.empty() && tag.size() <= longest_tag_stem) return tag;
+    return tag.substr(0, longest_tag_stem) + "-" + Digest::of(tag + others).hex().substr(0, 8);
 }
 
 void add_platform(const ResolveInputs& inputs, ImagePlan& image, const Platform& platform, const PlannedBase& base,
