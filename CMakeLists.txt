@@ -41,8 +41,8 @@ set_source_files_properties(embedded_specs.cpp PROPERTIES COMPILE_OPTIONS -Wno-o
 include(cmake/Defaults.cmake)
 configure_file(cmake/build_info.hpp.in generated/build_info.hpp @ONLY)
 
-file(GLOB_RECURSE builder_sources CONFIGURE_DEPENDS model/*.cpp services/*.cpp stages/*.cpp)
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB_RECURSE builder_sources CONFIGURE_DEPENDS builder/model/*.cpp builder/services/*.cpp builder/stages/*.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS builder/cli/*.cpp)
 add_library(builder STATIC ${builder_sources} embedded_specs.cpp)
 target_include_directories(builder PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(builder PUBLIC layers ${builder_libraries})

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/base/digest.hpp"
+#include "layers/util/digest.hpp"
 
 // Names in an OCI image layout, whether it is a folder or a tar.
 namespace cudalayer::layout {

@@ -1,7 +1,7 @@
 #include "layers/oci/manifest.hpp"
 
-#include "layers/base/json.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/json.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "layers/base/digest.hpp"
-#include "layers/base/json_fwd.hpp"
 #include "layers/oci/platform.hpp"
+#include "layers/util/digest.hpp"
+#include "layers/util/json_fwd.hpp"
 
 namespace cudalayer {
 

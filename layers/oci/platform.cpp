@@ -1,7 +1,7 @@
 #include "layers/oci/platform.hpp"
 
-#include "layers/base/error.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/error.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "layers/base/digest.hpp"
+#include "layers/util/digest.hpp"
 
 namespace cudalayer {
 

@@ -2,8 +2,8 @@
 
 #include <system_error>
 
-#include "layers/base/error.hpp"
 #include "layers/os/file.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 

@@ -1,9 +1,9 @@
 #include "layers/os/file.hpp"
 
-#include "layers/base/json.hpp"
-#include "layers/base/text.hpp"
 #include "layers/os/failure.hpp"
 #include "layers/os/system.hpp"
+#include "layers/util/json.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 namespace {

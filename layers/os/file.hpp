@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "layers/base/digest.hpp"
-#include "layers/base/image_path.hpp"
-#include "layers/base/readable.hpp"
+#include "layers/util/digest.hpp"
+#include "layers/util/image_path.hpp"
+#include "layers/util/readable.hpp"
 
 namespace cudalayer {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "layers/base/sink.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/sink.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "layers/base/task.hpp"
-#include "layers/base/text.hpp"
 #include "layers/os/claim.hpp"
 #include "layers/os/failure.hpp"
+#include "layers/util/task.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 namespace {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "layers/base/sourced.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/sourced.hpp"
+#include "layers/util/text.hpp"
 
 // This process, and what it inherited.
 namespace cudalayer {

@@ -1,6 +1,6 @@
 #include "layers/pack/layer_plan.hpp"
 
-#include "layers/base/json.hpp"
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/pack/encoder.hpp"
+#include "layers/compress/encoder.hpp"
 #include "layers/pack/scheme.hpp"
 
 namespace cudalayer {

@@ -3,10 +3,10 @@
 #include <set>
 #include <unordered_set>
 
-#include "layers/base/background_sink.hpp"
-#include "layers/base/error.hpp"
-#include "layers/pack/dist_info.hpp"
 #include "layers/pack/path_owners.hpp"
+#include "layers/python/dist_info.hpp"
+#include "layers/util/background_sink.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 namespace {

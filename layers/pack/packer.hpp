@@ -1,8 +1,8 @@
 #pragma once
 
 #include "layers/pack/layer_plan.hpp"
-#include "layers/pack/venv_install.hpp"
-#include "layers/pack/wheel_facts.hpp"
+#include "layers/python/venv_install.hpp"
+#include "layers/toolkit/wheel_facts.hpp"
 
 namespace cudalayer {
 

@@ -1,6 +1,6 @@
 #include "layers/pack/path_owners.hpp"
 
-#include "layers/base/error.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 

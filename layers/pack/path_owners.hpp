@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "layers/base/image_path.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/image_path.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

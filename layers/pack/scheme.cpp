@@ -2,11 +2,11 @@
 
 #include <unordered_set>
 
-#include "layers/base/json.hpp"
-#include "layers/pack/driver_stub.hpp"
-#include "layers/pack/toolkit_tree.hpp"
-#include "layers/pack/wheel_facts.hpp"
-#include "layers/wheel/version.hpp"
+#include "layers/python/version.hpp"
+#include "layers/toolkit/driver_stub.hpp"
+#include "layers/toolkit/toolkit_tree.hpp"
+#include "layers/toolkit/wheel_facts.hpp"
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 namespace {

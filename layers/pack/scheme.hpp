@@ -2,11 +2,11 @@
 
 #include <variant>
 
-#include "layers/base/pin.hpp"
-#include "layers/base/text.hpp"
+#include "layers/compress/zip.hpp"
 #include "layers/oci/platform.hpp"
 #include "layers/pack/tar.hpp"
-#include "layers/wheel/zip.hpp"
+#include "layers/util/pin.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "layers/base/text.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 namespace {

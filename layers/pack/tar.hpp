@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "layers/base/image_path.hpp"
+#include "layers/util/image_path.hpp"
 
 namespace cudalayer {
 

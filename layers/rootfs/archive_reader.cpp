@@ -5,9 +5,9 @@
 
 #include <cerrno>
 
-#include "layers/base/error.hpp"
-#include "layers/base/task.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/error.hpp"
+#include "layers/util/task.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 namespace {

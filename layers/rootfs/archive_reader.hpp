@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "layers/base/readable.hpp"
 #include "layers/pack/tar.hpp"
+#include "layers/util/readable.hpp"
 
 struct archive;
 

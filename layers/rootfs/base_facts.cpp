@@ -1,8 +1,8 @@
 #include "layers/rootfs/base_facts.hpp"
 
-#include "layers/base/json.hpp"
 #include "layers/pack/scheme.hpp"
-#include "layers/wheel/version.hpp"
+#include "layers/python/version.hpp"
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 ImagePath BaseFacts::real_folder(const ImagePath& folder) const {

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "layers/base/json_fwd.hpp"
-#include "layers/base/reporter.hpp"
 #include "layers/pack/tar.hpp"
 #include "layers/rootfs/loader_cache.hpp"
+#include "layers/util/json_fwd.hpp"
+#include "layers/util/reporter.hpp"
 
 namespace cudalayer {
 

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "layers/base/error.hpp"
-#include "layers/pack/toolkit_tree.hpp"
+#include "layers/python/version.hpp"
 #include "layers/rootfs/loader.hpp"
-#include "layers/wheel/version.hpp"
+#include "layers/toolkit/toolkit_tree.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "layers/base/image_path.hpp"
-#include "layers/base/text.hpp"
+#include "layers/util/image_path.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

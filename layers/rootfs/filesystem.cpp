@@ -1,6 +1,6 @@
 #include "layers/rootfs/filesystem.hpp"
 
-#include "layers/base/error.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 namespace {

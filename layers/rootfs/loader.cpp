@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "layers/base/error.hpp"
-#include "layers/pack/toolkit_tree.hpp"
+#include "layers/toolkit/toolkit_tree.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 namespace {

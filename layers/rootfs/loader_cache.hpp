@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "layers/base/text.hpp"
 #include "layers/oci/platform.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

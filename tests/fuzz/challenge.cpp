@@ -1,6 +1,6 @@
-#include "services/registry/challenge.hpp"
+#include "builder/services/registry/challenge.hpp"
 
-#include "layers/base/text.hpp"
+#include "layers/util/text.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 void cudalayer::fuzz(std::string_view input) {

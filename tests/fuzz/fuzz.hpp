@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "layers/base/error.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 

@@ -1,6 +1,6 @@
-#include "layers/wheel/requirement.hpp"
+#include "layers/python/requirement.hpp"
 
-#include "layers/wheel/wheel_name.hpp"
+#include "layers/python/wheel_name.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 // Versions, file names, specifiers and markers.

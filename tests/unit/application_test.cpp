@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "stages/resolve/package_layers.hpp"
+#include "builder/stages/resolve/package_layers.hpp"
 #include "tests/unit/wheels.hpp"
 
 namespace cudalayer::test {

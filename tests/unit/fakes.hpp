@@ -1,8 +1,8 @@
 #pragma once
 
-#include "services/index/wheel_finder.hpp"
-#include "stages/assemble/layers.hpp"
-#include "stages/publish/destination.hpp"
+#include "builder/services/index/wheel_finder.hpp"
+#include "builder/stages/assemble/layers.hpp"
+#include "builder/stages/publish/destination.hpp"
 #include "tests/unit/wheels.hpp"
 
 // Working stand-ins for the services, which hold everything in memory and record what they were asked.

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "layers/base/error.hpp"
-#include "model/files/docker_ignore.hpp"
-#include "model/files/file_rules.hpp"
-#include "model/files/git_ignore.hpp"
+#include "builder/model/files/docker_ignore.hpp"
+#include "builder/model/files/file_rules.hpp"
+#include "builder/model/files/git_ignore.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer::test {
 namespace {

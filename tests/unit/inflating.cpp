@@ -3,7 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "layers/wheel/inflater.hpp"
+#include "layers/compress/inflater.hpp"
 
 namespace cudalayer::test {
 

@@ -1,7 +1,7 @@
-#include "services/http/client.hpp"
-#include "services/index/debian.hpp"
-#include "services/registry/challenge.hpp"
-#include "services/registry/credentials.hpp"
+#include "builder/services/http/client.hpp"
+#include "builder/services/index/debian.hpp"
+#include "builder/services/registry/challenge.hpp"
+#include "builder/services/registry/credentials.hpp"
 #include "tests/unit/wheels.hpp"
 
 namespace cudalayer::test {

@@ -1,5 +1,5 @@
-#include "layers/wheel/requirement.hpp"
-#include "layers/wheel/wheel_name.hpp"
+#include "layers/python/requirement.hpp"
+#include "layers/python/wheel_name.hpp"
 #include "tests/unit/wheels.hpp"
 
 namespace cudalayer::test {

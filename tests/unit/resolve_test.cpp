@@ -1,5 +1,5 @@
-#include "model/spec/settings.hpp"
-#include "stages/resolve/resolver.hpp"
+#include "builder/model/spec/settings.hpp"
+#include "builder/stages/resolve/resolver.hpp"
 #include "tests/unit/fakes.hpp"
 
 namespace cudalayer::test {

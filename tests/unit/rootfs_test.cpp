@@ -1,8 +1,8 @@
-#include "layers/image/config_layer.hpp"
+#include "builder/model/spec/catalogue.hpp"
+#include "builder/stages/install/environment.hpp"
+#include "layers/config/config_layer.hpp"
 #include "layers/pack/path_owners.hpp"
-#include "layers/pack/toolkit_tree.hpp"
-#include "model/spec/catalogue.hpp"
-#include "stages/install/environment.hpp"
+#include "layers/toolkit/toolkit_tree.hpp"
 #include "tests/unit/fakes.hpp"
 #include "tests/unit/wheels.hpp"
 

@@ -1,6 +1,6 @@
 #include "layers/pack/path_owners.hpp"
-#include "layers/pack/toolkit_tree.hpp"
 #include "layers/rootfs/archive_reader.hpp"
+#include "layers/toolkit/toolkit_tree.hpp"
 #include "tests/unit/wheels.hpp"
 
 namespace cudalayer::test {

@@ -1,4 +1,4 @@
-#include "layers/base/secrets.hpp"
+#include "layers/util/secrets.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 // Sealing, assembling and publishing, on made-up wheels.
 
-#include "stages/publish/delivery.hpp"
-#include "stages/seal/seal.hpp"
+#include "builder/stages/publish/delivery.hpp"
+#include "builder/stages/seal/seal.hpp"
 #include "tests/unit/fakes.hpp"
 
 namespace cudalayer::test {

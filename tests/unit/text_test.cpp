@@ -1,10 +1,10 @@
-#include "layers/base/text.hpp"
+#include "layers/util/text.hpp"
 
 #include <fnmatch.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "layers/base/image_path.hpp"
+#include "layers/util/image_path.hpp"
 
 namespace cudalayer::test {
 namespace {

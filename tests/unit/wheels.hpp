@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "layers/base/error.hpp"
 #include "layers/pack/packer.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer::test {
 

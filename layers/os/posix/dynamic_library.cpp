@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "layers/base/error.hpp"
 #include "layers/os/file.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 

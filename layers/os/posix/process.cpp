@@ -10,8 +10,8 @@
 #include <array>
 #include <csignal>
 
-#include "layers/base/task.hpp"
 #include "layers/os/failure.hpp"
+#include "layers/util/task.hpp"
 
 namespace cudalayer {
 namespace {

@@ -8,10 +8,10 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "layers/base/error.hpp"
-#include "layers/base/task.hpp"
-#include "layers/base/text.hpp"
 #include "layers/os/file.hpp"
+#include "layers/util/error.hpp"
+#include "layers/util/task.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 namespace {

@@ -8,9 +8,9 @@
 
 #include <bit>
 
-#include "layers/base/task.hpp"
 #include "layers/os/claim.hpp"
 #include "layers/os/failure.hpp"
+#include "layers/util/task.hpp"
 
 namespace cudalayer {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "layers/base/task.hpp"
 #include "layers/os/failure.hpp"
 #include "layers/os/system.hpp"
 #include "layers/os/windows/win32.hpp"
+#include "layers/util/task.hpp"
 
 namespace cudalayer {
 namespace {

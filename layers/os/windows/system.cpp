@@ -12,8 +12,8 @@
 #include <clocale>
 #include <cstdio>
 
-#include "layers/base/task.hpp"
 #include "layers/os/file.hpp"
+#include "layers/util/task.hpp"
 
 namespace cudalayer {
 namespace {

@@ -1,0 +1,57 @@
+#include "builder/cli/command.hpp"
+#include "builder/cli/output.hpp"
+#include "layers/util/json.hpp"
+
+namespace cudalayer {
+namespace {
+
+std::string description_of(const std::string& kind) {
+    const std::map<std::string, std::string> descriptions = {{"facts", "lists of what wheels and bases hold"},
+                                                             {"files", "wheels, Debian packages and bases' layers"},
+                                                             {"manifests", "manifests of bases"},
+                                                             {"metadata", "requirements of Python packages"},
+                                                             {"pages", "index pages, for --offline"},
+                                                             {"places", "which repositories have a layer"},
+                                                             {"records", "digests of layers that were packed"},
+                                                             {"tags", "what bases' tags named, for --offline"}};
+    return descriptions.contains(kind) ? descriptions.at(kind) : kind;
+}
+
+int cache(const Invocation& run) {
+    auto& store = run.bench.store;
+    const auto action = lower(trim(run.arguments.text("ACTION")));
+    if (action == "prune") {
+        const auto days = run.arguments.has("all") ? 0 : run.arguments.number("days", 30, 0, 36500);
+        const auto removed = store.prune(std::chrono::hours(24 * days));
+        print(run.wants_json() ? pretty({{"files", removed.files}, {"bytes", removed.bytes}})
+                               : fmt::format("removed {} files, {}\n", removed.files, human_size(removed.bytes)));
+        return 0;
+    }
+    if (action != "info") throw Error("unknown action '{}'", action).hint("choose info or prune").usage();
+    Json kinds = Json::object();
+    std::vector<Strings> rows = {{"WHAT", "FILES", "SIZE"}};
+    std::uint64_t total = 0;
+    for (const auto& [kind, usage] : store.usage()) {
+        kinds[kind] = {{"files", usage.files}, {"bytes", usage.bytes}};
+        rows.push_back({description_of(kind), std::to_string(usage.files), human_size(usage.bytes)});
+        total += usage.bytes;
+    }
+    print(run.wants_json() ? pretty({{"folder", store.root().string()}, {"bytes", total}, {"kinds", kinds}})
+                           : fmt::format("{}: {}\n{}", store.root().string(), human_size(total),
+                                         kinds.empty() ? "" : columns(rows, "lrr", "  ")));
+    return 0;
+}
+
+}  // namespace
+
+Command cache_command() {
+    return {"cache",
+            "Show or prune the cache",
+            {{.name = "ACTION", .help = "info or prune", .required = true, .choices = {"info", "prune"}},
+             {"days", "N", "Prune what was not used for this many days; by default 30"},
+             {"all", "", "Prune everything"}},
+            {"cudalayer cache info", "cudalayer cache prune --days 7"},
+            cache};
+}
+
+}  // namespace cudalayer

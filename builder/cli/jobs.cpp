@@ -1,0 +1,195 @@
+#include "builder/cli/jobs.hpp"
+
+#include "builder/cli/output.hpp"
+#include "builder/stages/resolve/python_inputs.hpp"
+
+namespace cudalayer {
+namespace {
+
+using Scope = Setting::Scope;
+
+bool is_typed(const Arguments& arguments, const Setting& setting) {
+    return arguments.has(setting.option.name) && (!setting.option.is_positional() || spec_path(arguments).empty());
+}
+
+void apply_options(const Arguments& arguments, Scope from, Scope to, ImageSpec& image) {
+    for (const auto& setting : all_settings()) {
+        if (setting.scope < from || setting.scope > to || !is_typed(arguments, setting)) continue;
+        auto values = arguments.texts(setting.option.name);
+        if (setting.shape == Setting::Shape::Switch) values = {setting.option_negates ? "false" : "true"};
+        const auto name = setting.option.is_positional() ? setting.option.name : "--" + setting.option.name;
+        with_context(name, [&] { setting.apply(image, values, {}); });
+    }
+}
+
+void apply_variables(ImageSpec& image) {
+    for (const auto& setting : all_settings()) {
+        const auto value = environment(setting.variable);
+        if (trim(value).empty() || !setting.write(image.request, {}).empty()) continue;
+        with_context(setting.variable, [&] { setting.apply(image, {value}, {}, setting.variable); });
+    }
+}
+
+std::string lock_command_for(const Request& request) {
+    std::string command = "cudalayer lock";
+    auto settings = settings_of(request, ".");
+    for (const auto& setting : all_settings()) {
+        for (auto value : settings[setting.key]) {
+            // A variable's value may be a secret.
+            if (setting.key == "env") value = split_once(value, "=").first + "=...";
+            if (setting.has_option && !setting.option.is_positional()) command += " --" + setting.option.name;
+            if (setting.shape != Setting::Shape::Switch) command += " " + shell_word(value);
+        }
+    }
+    return command;
+}
+
+// Empty where the lock fits.
+std::string why_lock_differs(Request wanted, const ImagePlan& locked) {
+    auto held = locked.request;
+    wanted = with_defaults(wanted);
+    for (auto* request : {&wanted, &held}) {
+        if (!request->platforms.empty()) continue;
+        for (const auto& plan : locked.platforms) request->platforms.insert(plan.platform);
+    }
+    // A version may be spelled as the release, or be left to --for.
+    if (const auto typed = Version::try_parse(wanted.cuda)) {
+        const auto& cuda = locked.platforms[0].cuda;
+        if (*typed == cuda || typed->str() == cuda.series()) wanted.cuda = held.cuda;
+    }
+    auto ours = settings_of(wanted);
+    auto theirs = settings_of(held);
+    for (const auto& setting : all_settings()) {
+        if (ours[setting.key] != theirs[setting.key]) return fmt::format("it was made with another '{}'", setting.key);
+    }
+    if (!inputs_are_here(held)) return "";
+    // A lock of an older release has fewer aspects.
+    const auto inputs = hash_of_inputs(held, locked.platforms);
+    const bool fits = std::includes(inputs.begin(), inputs.end(), locked.inputs.begin(), locked.inputs.end());
+    if (fits) return "";
+    return held.is_application() ? python_lock_of(held).filename().string() + " has changed"
+                                 : "a --for file has changed";
+}
+
+Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const fs::path& spec, ImageSpec wanted) {
+    const fs::path file = arguments.text("lock");
+    const auto locked = std::find_if(lock.images.begin(), lock.images.end(),
+                                     [&](const LockedImage& image) { return image.plan().name == wanted.name; });
+    const auto why_not = [&] {
+        return locked == lock.images.end() ? "it lacks the image '" + wanted.name + "'"
+                                           : why_lock_differs(wanted.request, locked->plan());
+    };
+    const bool fits_spec = !spec.empty() && (!lock.spec.empty() || !is_pyproject(spec)) && why_not().empty();
+    const auto platforms = wanted.request.platforms;
+    apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), wanted);
+    // A folder holds one platform, so there --platform chooses among the lock's.
+    if (scope == Scope::Selection) wanted.request.platforms = platforms;
+    const auto why = why_not();
+    if (why.empty()) return {wanted, *locked};
+    if (fits_spec) {
+        throw Error("an option contradicts {}: {}", file.string(), why)
+            .hint("change {} instead, and lock it again", spec.string())
+            .usage();
+    }
+    const auto command = lock.spec.empty() && (spec.empty() || is_pyproject(spec))
+                             ? lock_command_for(wanted.request)
+                             : "cudalayer lock " + shell_word(spec.string());
+    throw Error("{} does not fit {}: {}", file.string(), spec.empty() ? "what is asked for" : spec.string(), why)
+        .hint("`{} -o {}` writes it again", command, shell_word(file.string()))
+        .usage();
+}
+
+std::vector<Job> locked_jobs(const Arguments& arguments, Scope scope) {
+    const auto lock = Lock::read(arguments.text("lock"));
+    auto spec = spec_path(arguments);
+    // A lock is enough by itself, so it may have travelled without its spec.
+    if (spec.empty() && fs::exists(lock.spec)) spec = fs::proximate(lock.spec);
+    std::vector<ImageSpec> wanted;
+    wanted.reserve(lock.images.size());
+    for (const auto& image : lock.images)
+        wanted.push_back({image.plan().name, image.plan().request, {image.plan().tags}});
+    // A project may have been locked with options, which need not be typed again.
+    if (!spec.empty()) wanted = read_spec(spec, is_pyproject(spec) && lock.spec.empty() ? wanted[0] : ImageSpec());
+
+    std::vector<Job> jobs;
+    jobs.reserve(wanted.size());
+    for (const auto& image : wanted) jobs.push_back(locked_job(arguments, scope, lock, spec, image));
+    return jobs;
+}
+
+std::vector<Job> unlocked_jobs(const Arguments& arguments, Scope scope) {
+    const auto spec = spec_path(arguments);
+    std::vector<Job> jobs;
+    for (auto& image : spec.empty() ? std::vector<ImageSpec>(1) : read_spec(spec)) {
+        apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), image);
+        apply_variables(image);
+        jobs.push_back({image});
+    }
+    return jobs;
+}
+
+// By its name, or else by its number.
+Job chosen_job(const std::vector<Job>& jobs, const std::string& typed) {
+    const auto wanted = lower(trim(typed));
+    Strings names;
+    for (const auto& job : jobs) {
+        if (job.spec.name == wanted) return job;
+        names.push_back(job.spec.name);
+    }
+    if (const auto number = parse_number(wanted); number && *number < jobs.size()) return jobs[*number];
+    throw Error("there is no image '{}'", wanted)
+        .hint("choose {}a number from 0 to {}", names[0].empty() ? "" : join(names) + " or ", names.size() - 1)
+        .usage();
+}
+
+}  // namespace
+
+Options setting_options(Scope scope) {
+    Options options;
+    for (const auto& setting : all_settings()) {
+        if (setting.scope > scope || !setting.has_option) continue;
+        options.push_back(setting.option);
+        if (!setting.variable.empty()) options.back().help += "; also " + setting.variable;
+    }
+    return options;
+}
+
+Options lock_options() {
+    return {{"lock", "FILE", "Take exactly what this lock holds"},
+            {"image", "NAME", "One image of a spec or lock, by its name or its number from 0"}};
+}
+
+fs::path spec_path(const Arguments& arguments) {
+    const auto typed = arguments.text("VERSION");
+    if (!typed.empty() && !Version::try_parse(typed) && fs::is_directory(typed_path(typed)) &&
+        (plain_toolkit_name(typed) == typed || fs::exists(typed_path(typed) / "pyproject.toml"))) {
+        auto file = (typed_path(typed) / "pyproject.toml").lexically_normal();
+        if (fs::exists(file)) return file;
+        throw Error("the folder {} has no pyproject.toml", typed)
+            .hint("for a lock or pinned requirements alone, use --install FILE")
+            .usage();
+    }
+    if (lower(typed).ends_with(".lock"))
+        throw Error("{} is a lock", typed).hint("pass it as --lock, or a Python one as --for or --install").usage();
+    if (lower(typed).ends_with(".txt")) throw Error("{} is not a spec", typed).hint("pass it as --for").usage();
+    return lower(typed).ends_with(".toml") ? typed : "";
+}
+
+std::vector<Job> jobs_of(const Arguments& arguments, Scope scope) {
+    auto jobs = arguments.has("lock") ? locked_jobs(arguments, scope) : unlocked_jobs(arguments, scope);
+    if (arguments.has("image")) jobs = {chosen_job(jobs, arguments.text("image"))};
+    if (arguments.has("tag") && jobs.size() > 1)
+        throw Error("--tag cannot name {} images", jobs.size()).hint("choose one with --image").usage();
+    const auto& settings = all_settings();
+    const bool names_a_place = std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) {
+        return setting.scope == Scope::Places && setting.scope <= scope && is_typed(arguments, setting);
+    });
+    for (auto& job : jobs) {
+        // Places on the command line replace all of the spec's, so that trying a spec with -o never pushes.
+        if (names_a_place) job.spec.outputs = {Strings(job.spec.outputs.tags)};
+        apply_options(arguments, Scope::Origins, scope, job.spec);
+    }
+    return jobs;
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "builder/cli/jobs.hpp"
+#include "builder/stages/collect/collect.hpp"
+
+namespace cudalayer {
+
+// Points the services at the indexes and the mirror that a spec names, with the logins of its projects' indexes.
+void use_origins(Workbench& bench, const ImageSpec& spec);
+
+// Takes the records of a lock, if there is one that can be read, so that only what changed is downloaded.
+void adopt_lock(const fs::path& file, RecordBook& book);
+
+// For each variable that looks like a secret. `holders` is what will hold its value.
+void warn_of_secrets(const Request& request, const std::string& holders, Reporter& reporter);
+
+// The job's plan, from its lock or by resolving it, with the records of --cache-from and of a project's cudalayer.lock.
+ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose);
+// The same with this machine's files.
+Collected plan_with_files(const Invocation& run, const Job& job, Purpose purpose);
+
+}  // namespace cudalayer

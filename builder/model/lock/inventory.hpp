@@ -1,0 +1,23 @@
+#pragma once
+
+#include "builder/model/lock/plan.hpp"
+
+namespace cudalayer {
+
+// What an application's image says of itself, in its config layer: its packages for `inspect`, `diff` and the SBOM, and
+// for --cache-from all that a lock would have known.
+struct Inventory {
+    static constexpr auto file = "etc/cudalayer/inventory.json";
+
+    std::vector<Pin> packages;
+    std::map<Digest, Digest> diff_ids;    // by the key of a LayerPlan. The manifest has the rest of each record
+    std::map<Digest, WheelFacts> wheels;  // with no seams, which depend on what a cache has seen
+    std::map<Digest, BaseFacts> bases;    // by the digest of a manifest
+
+    // The plan must be sealed.
+    static Inventory of(const ImagePlan& image, const PlatformPlan& plan);
+    std::string text() const;
+    static Inventory parse(std::string_view text);
+};
+
+}  // namespace cudalayer

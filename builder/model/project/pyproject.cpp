@@ -1,0 +1,156 @@
+#include "builder/model/project/pyproject.hpp"
+
+#include "layers/python/dist_info.hpp"
+#include "layers/python/requirement.hpp"
+#include "layers/util/json.hpp"
+#include "layers/util/secrets.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr std::uint64_t max_setup_size = 1'000'000;
+
+std::string one_line(const std::string& text) { return join(split(text, "\r\n"), " "); }
+
+std::string section_of(const std::string& name, const Table& table) {
+    std::string text = table.keys().empty() ? "" : "[" + one_line(name) + "]\n";
+    for (const auto& key : table.keys()) text += one_line(key + " = " + table.text(key)) + "\n";
+    return text;
+}
+
+}  // namespace
+
+std::string Pyproject::name() const {
+    return normalise_name((top_.has("project") ? project() : tool("poetry")).text("name"));
+}
+
+std::string Pyproject::version() const {
+    return (project().has("version") ? project() : tool("poetry")).text("version");
+}
+
+Strings Pyproject::dependencies(const std::set<std::string>& extras) const {
+    auto all = project().texts("dependencies");
+    const auto optional = project().table("optional-dependencies");
+    for (const auto& extra : optional.keys()) {
+        for (const auto& line : extras.contains(normalise_name(extra)) ? optional.texts(extra) : Strings())
+            all.push_back(line);
+    }
+    return all;
+}
+
+std::set<std::string> Pyproject::overridden() const {
+    std::set<std::string> names;
+    for (const auto* key : {"override-dependencies", "exclude-dependencies"}) {
+        for (const auto& line : tool("uv").texts(key)) names.insert(Requirement::parse(line).name);
+    }
+    return names;
+}
+
+Scripts Pyproject::scripts() const {
+    Scripts scripts;
+    for (const auto& table :
+         {tool("poetry").table("scripts"), project().table("gui-scripts"), project().table("scripts")}) {
+        for (const auto& name : table.keys()) {
+            if (!table.has_table(name)) scripts[name] = table.text(name);
+        }
+    }
+    return scripts;
+}
+
+bool Pyproject::is_package() const {
+    if (tool("uv").has("package")) return tool("uv").flag("package");
+    if (tool("poetry").has("package-mode")) return tool("poetry").flag("package-mode");
+    return top_.has("build-system") && !name().empty();
+}
+
+bool Pyproject::is_compiled() const {
+    const auto backend = top_.table("build-system").text("build-backend");
+    if (matches_any(backend, {"maturin*", "scikit_build*", "mesonpy*", "sipbuild*", "py_build_cmake*"})) return true;
+    if (tool("setuptools").has("ext-modules") || top_.table("tool").has("setuptools-rust")) return true;
+    const auto setup = folder_ / "setup.py";
+    return fs::exists(setup) && matches_any(read_file(setup, max_setup_size), {"*ext_modules*", "*rust_extensions*"});
+}
+
+// Each build backend has a setting of its own for a layout that is neither flat nor in src.
+std::set<ImagePath> Pyproject::module_roots() const {
+    std::set<ImagePath> roots;
+    const auto add = [&](const Table& table, const std::string& key) {
+        for (const auto& folder : table.texts(key)) roots.insert(folder);
+    };
+    add(tool("uv").table("build-backend"), "module-root");
+    add(tool("pdm").table("build"), "package-dir");
+    add(tool("setuptools").table("package-dir"), "");
+    if (tool("setuptools").has_table("packages")) add(tool("setuptools").table("packages").table("find"), "where");
+    for (const auto& package : tool("poetry").tables("packages")) roots.insert(package.text("from"));
+    for (const auto& package : tool("hatch").table("build").table("targets").table("wheel").texts("packages"))
+        roots.insert(ImagePath(package).parent());
+    if (!roots.empty()) return roots;
+
+    const auto module = replace_all(name(), "-", "_");
+    const bool is_flat = fs::exists(folder_ / module / "__init__.py") || fs::exists(folder_ / "src/__init__.py");
+    return {fs::is_directory(folder_ / "src") && !is_flat ? "src" : ""};
+}
+
+std::string Pyproject::metadata_text(const std::string& version) const {
+    auto text = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", name(), version);
+    if (!requires_python().empty()) text += "Requires-Python: " + one_line(requires_python()) + "\n";
+    for (const auto& line : dependencies()) text += "Requires-Dist: " + without_logins(one_line(line)) + "\n";
+    const auto optional = project().table("optional-dependencies");
+    for (const auto& key : optional.keys()) {
+        const auto extra = one_line(normalise_name(key));
+        text += "Provides-Extra: " + extra + "\n";
+        for (const auto& line : optional.texts(key)) {
+            const auto requirement = Requirement::parse(line);
+            const auto also = requirement.marker.empty() ? "" : "(" + one_line(requirement.marker) + ") and ";
+            text += fmt::format("Requires-Dist: {}; {}extra == '{}'\n", requirement.str(), also, extra);
+        }
+    }
+    return text;
+}
+
+std::string Pyproject::entry_points_text() const {
+    auto text = section_of("console_scripts", project().table("scripts")) +
+                section_of("gui_scripts", project().table("gui-scripts"));
+    const auto groups = project().table("entry-points");
+    for (const auto& group : groups.keys()) text += section_of(group, groups.table(group));
+    return text;
+}
+
+Tree Pyproject::editable_install(const ImagePath& location, const VenvInstall& venv,
+                                 const std::string& locked_version) const try {
+    const auto packages = site_packages(venv.venv, venv.python);
+    const auto stem = name().empty() ? "project" : replace_all(name(), "-", "_");
+    if (!is_word(stem, "_")) throw Error("'{}' is not a project's name", name());
+
+    Tree files;
+    auto& paths = files[packages / ("_editable_" + stem + ".pth")].data;
+    for (const auto& root : module_roots()) paths += one_line((location / root).absolute()) + "\n";
+    for (const auto& [script, target] : scripts()) {
+        check_script_name(script);
+        files[venv.venv / "bin" / script] = Node::file(entry_point_script(venv.venv, target), 0755);
+    }
+    if (!is_package()) return files;
+
+    const auto stated = version().empty() ? locked_version : version();
+    const auto release = Version::parse(stated.empty() ? "0" : stated).str();
+    const ImagePath info = fmt::format("{}-{}.dist-info", stem, release);
+    const Json origin = {{"url", "file://" + location.absolute()}, {"dir_info", {{"editable", true}}}};
+    files[packages / info / "METADATA"] = Node::file(metadata_text(release));
+    files[packages / info / "WHEEL"] =
+        Node::file("Wheel-Version: 1.0\nGenerator: cudalayer\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
+    files[packages / info / "INSTALLER"] = Node::file(std::string(installer_name));
+    files[packages / info / "direct_url.json"] = Node::file(origin.dump());
+    if (auto text = entry_points_text(); !text.empty())
+        files[packages / info / "entry_points.txt"] = Node::file(std::move(text));
+
+    InstallRecord record;
+    for (const auto& [path, node] : files) record.add(path.seen_from(packages), node);
+    files[packages / info / "RECORD"] = Node::file(record.text(info));
+    return files;
+} catch (Error& error) {
+    if (error.ends_everything()) throw;
+    error.add_context((folder_ / "pyproject.toml").lexically_proximate(fs::current_path()).string());
+    throw std::move(error).usage();
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "builder/model/python/python_lock.hpp"
+#include "layers/pack/scheme.hpp"
+#include "layers/python/entry_points.hpp"
+
+namespace cudalayer {
+
+// What a pyproject.toml says of its project, as far as that shows with no build.
+class Pyproject {
+public:
+    explicit Pyproject(const fs::path& folder) : folder_(folder), top_(read_pyproject(folder)) {}
+
+    // Each is empty where it is not stated.
+    std::string name() const;
+    std::string version() const;
+    std::string requires_python() const { return project().text("requires-python"); }
+    // With those of these extras.
+    Strings dependencies(const std::set<std::string>& extras = {}) const;
+    // The packages for which uv is told to disregard the project's requirements.
+    std::set<std::string> overridden() const;
+    Scripts scripts() const;
+
+    // False where an installer takes only its dependencies.
+    bool is_package() const;
+    // True where only a build can make its modules.
+    bool is_compiled() const;
+
+    // The files that make the project at `location` importable from a venv. Only a package gets a dist-info.
+    Tree editable_install(const ImagePath& location, const VenvInstall& venv, const std::string& locked_version) const;
+
+private:
+    Table project() const { return top_.table("project"); }
+    Table tool(const std::string& name) const { return top_.table("tool").table(name); }
+    std::set<ImagePath> module_roots() const;
+    std::string metadata_text(const std::string& version) const;
+    std::string entry_points_text() const;
+
+    fs::path folder_;
+    Table top_;
+};
+
+}  // namespace cudalayer

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "builder/model/python/python_lock.hpp"
+#include "layers/python/requirement.hpp"
+#include "layers/util/sourced.hpp"
+
+namespace cudalayer {
+
+// Someone's wish for a Python project.
+struct Demand {
+    Requirement requirement;
+    std::string asker;
+    // The files that the asker accepts, where it lists any. A requirements file gives hashes with no names.
+    std::vector<Pin> files;
+    bool from_file = false;
+    bool only_constrains = false;  // it narrows the version, but installs nothing
+    fs::path wheel;                // the file that it names instead of a project
+    std::string brought_by;        // the package that --skip would take, where one is known
+
+    // A file with hashes lists every package, so nothing need be followed from this one.
+    bool is_locked() const { return !files.empty() && !only_constrains; }
+    std::string str() const { return asker + " asks for " + requirement.str(); }
+};
+
+// Where a requirements file tells pip to look. Each source is a FILE:LINE.
+struct IndexLines {
+    std::optional<Sourced> main;
+    std::vector<Sourced> extra;
+    std::vector<Sourced> find_links;  // URLs, and absolute paths
+    bool no_index = false;
+
+    // As if the other's lines stood below these.
+    void add(const IndexLines& other);
+};
+
+struct PythonFile {
+    std::vector<Demand> demands;
+    Strings unread;    // as FILE:LINE, the folders, archives and repositories that it installs
+    Strings editable;  // those of them that are -e lines
+    IndexLines indexes;
+    bool allows_prereleases = false;
+    // Of a lock: what it offers, and all that it installs.
+    std::set<std::string> extras;
+    std::set<std::string> groups;
+    Strings locked_names;
+};
+
+// What a uv.lock, pylock.toml, poetry.lock, requirements file or wheel installs on `target`. A lock lists every
+// package, so only its NVIDIA ones are demanded.
+PythonFile read_python_file(const fs::path& file, const PythonTarget& target, const Choices& choices);
+PythonFile demands_of(const PythonLock& lock, const std::string& file);
+
+PythonFile read_requirements(const fs::path& file, const PythonTarget& target);
+// For a wheel that is named by its path. One that is not there counts as named by URL.
+Demand wheel_demand(const fs::path& wheel, const std::string& asker);
+
+}  // namespace cudalayer

@@ -1,0 +1,74 @@
+// The settings that say what a Python installer will do, and where.
+#include "builder/model/spec/settings.hpp"
+#include "layers/python/requirement.hpp"
+
+namespace cudalayer {
+namespace {
+
+template <std::set<std::string> Request::*Names>
+Setting names_setting(const std::string& key, const std::string& help) {
+    return {.key = key,
+            .option = {.name = key, .value = "NAME", .help = help, .repeatable = true},
+            .shape = Setting::Shape::List,
+            .scope = Setting::Scope::Selection,
+            .read =
+                [](ImageSpec& image, const Strings& values, const fs::path&) {
+                    (image.request.*Names).clear();
+                    for (const auto& word : words_of(values)) {
+                        if (!is_word(word, "-_.*"))
+                            throw Error("'{}' is not a name", split_once(word, ":").first).usage();
+                        (image.request.*Names).insert(normalise_name(word));
+                    }
+                },
+            .write = [](const Request& request,
+                        const fs::path&) { return Strings((request.*Names).begin(), (request.*Names).end()); }};
+}
+
+void read_python(ImageSpec& image, const Strings& values, const fs::path& /*folder*/) {
+    const auto version = Version::try_parse(last_of(values));
+    if (!version || version->release.size() < 2 || version->part(0) != 3)
+        throw Error("'{}' is not a version of Python such as 3.12", last_of(values)).usage();
+    image.request.python = version->series();
+}
+
+// It goes into PATH and the first line of scripts, which take neither a colon nor a space.
+void read_venv(ImageSpec& image, const Strings& values, const fs::path& /*folder*/) {
+    const auto typed = last_of(values);
+    const ImagePath path(typed);
+    if (!typed.starts_with('/') || !is_word(path.str(), "/._-+@") || contains(path.absolute(), "/.wh."))
+        throw Error("'{}' is not a plain absolute path in the image, such as /opt/venv", typed).usage();
+    if (path == cuda_root || path.is_below(cuda_root) || cuda_root.is_below(path))
+        throw Error("a venv at {} would overlap {}", typed, cuda_root.absolute()).usage();
+    image.request.venv = path;
+}
+
+}  // namespace
+
+std::vector<Setting> python_settings() {
+    return {
+        names_setting<&Request::extras>("extra", "An extra of the Python lock"),
+        names_setting<&Request::groups>("group", "A dependency group of the Python lock, beside its default ones"),
+        names_setting<&Request::skipped>("skip", "A Python package that is left to the installer; * matches any text"),
+        {.key = "pre",
+         .option = {"pre", "", "Let --for take pre-releases, as pip --pre does"},
+         .shape = Setting::Shape::Switch,
+         .scope = Setting::Scope::Selection,
+         .read = [](ImageSpec& image, const Strings& values,
+                    const fs::path&) { image.request.allows_prereleases = is_on(values); },
+         .write = [](const Request& request, const fs::path&) { return one_if(request.allows_prereleases, "true"); }},
+        {.key = "python",
+         .option = {"python", "X.Y", "The version of Python, where no base or venv tells it; by default 3.12"},
+         .scope = Setting::Scope::Selection,
+         .read = read_python,
+         .write = [](const Request& request,
+                     const fs::path&) { return one_if(!request.python.empty(), request.python); }},
+        {.key = "venv",
+         .option = {"venv", "PATH",
+                    "The venv that gets the wheels, and is activated; for an application by default /venv"},
+         .read = read_venv,
+         .write = [](const Request& request,
+                     const fs::path&) { return request.venv ? Strings{request.venv->absolute()} : Strings(); }},
+    };
+}
+
+}  // namespace cudalayer

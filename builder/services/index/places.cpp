@@ -1,0 +1,197 @@
+// The part of Index that knows where to look.
+#include "builder/services/index/index.hpp"
+
+namespace cudalayer {
+
+std::shared_ptr<WheelSite> Index::site(WheelSite::Kind kind, const Sourced& url) {
+    return std::make_shared<WheelSite>(kind, url, authorities_, logins_, store_, client_);
+}
+
+// pip's files are read only once an index is needed.
+const Index::Places& Index::own_places() {
+    const std::lock_guard lock(mutex_);
+    if (own_) return *own_;
+    const auto settings = find_index_settings({named_.main, named_.extra.empty() ? spec_indexes_ : named_.extra});
+    authorities_ = settings.authorities;
+    Places places;
+    if (!settings.main.value.empty()) places.main = site(WheelSite::Kind::Index, settings.main);
+    for (const auto& url : settings.extra) places.extra.push_back(site(WheelSite::Kind::Index, url));
+    return own_.emplace(std::move(places));
+}
+
+void Index::use_extra_indexes(const std::vector<Sourced>& urls) {
+    if (urls.empty() && spec_indexes_.empty()) return;
+    // An earlier image's pins may lie on its indexes.
+    if (!spec_indexes_.empty()) followed_.insert(followed_.begin(), own_places());
+    spec_indexes_ = urls;
+    own_.reset();
+}
+
+void Index::follow(const IndexLines& lines) {
+    Places places;
+    if (lines.main || !lines.extra.empty() || !lines.find_links.empty()) own_places();
+    if (lines.main) places.main = site(WheelSite::Kind::Index, *lines.main);
+    for (const auto& url : lines.extra) places.extra.push_back(site(WheelSite::Kind::Index, url));
+    for (const auto& place : lines.find_links) {
+        if (contains(place.value, "://")) {
+            places.link_pages.push_back(site(WheelSite::Kind::Links, place));
+        } else if (fs::is_directory(place.value)) {
+            places.folders.emplace_back(std::vector{place});
+        } else {
+            client_.reporter().warning(
+                fmt::format("{}: {} is not a folder here, so pip may find other versions", place.source, place.value));
+        }
+    }
+    places.no_index = lines.no_index && (!places.folders.empty() || !places.link_pages.empty());
+    followed_.push_back(std::move(places));
+}
+
+void Index::offer(const LockedFile& file) { offered_.emplace(file.pin.file, file); }
+
+const LockedFile* Index::offered(const Pin& pin) const {
+    for (auto [at, end] = offered_.equal_range(pin.file); at != end; ++at) {
+        if (!at->second.has_hash() || at->second.pin.sha256 == pin.sha256) return &at->second;
+    }
+    return nullptr;
+}
+
+// All that pip would ask, in the order in which uv asks them. A file's --index-url replaces every index before it.
+Index::Sites Index::sites_for_versions() {
+    const auto& own = own_places();
+    const auto& file = followed_.back();
+    const std::lock_guard lock(mutex_);
+    const bool replaces = file.main && !given_up_.contains(file.main.get());
+
+    auto sites = file.no_index ? Sites() : file.extra;
+    if (!file.no_index && !replaces) sites.insert(sites.begin(), own.extra.begin(), own.extra.end());
+    if (!file.no_index) sites.push_back(replaces ? file.main : own.main);
+    sites.insert(sites.end(), file.link_pages.begin(), file.link_pages.end());
+    std::erase_if(sites, [&](const auto& each) { return !each || given_up_.contains(each.get()); });
+    return sites;
+}
+
+// A hash says which file is meant, so any place will do, and the user's own come first.
+Index::Sites Index::sites_for_pins() {
+    Sites sites;
+    const auto add = [&](const Places& places) {
+        if (places.main) sites.push_back(places.main);
+        sites.insert(sites.end(), places.extra.begin(), places.extra.end());
+        sites.insert(sites.end(), places.link_pages.begin(), places.link_pages.end());
+    };
+    add(own_places());
+    for (const auto& places : followed_) add(places);
+    return sites;
+}
+
+// An index that the user named for this run stands in for a file's that cannot be reached, as behind a firewall.
+bool Index::gives_up_on(WheelSite& site, const Error& error) {
+    const auto is_this = [&](const auto& each) { return each.get() == &site; };
+    const auto& own = own_places();
+    const bool is_own = is_this(own.main) || std::any_of(own.extra.begin(), own.extra.end(), is_this);
+    if (is_own || named_.main.value.empty() || !site.is_unreachable() || error.ends_everything()) return false;
+
+    const std::lock_guard lock(mutex_);
+    if (given_up_.insert(&site).second) {
+        client_.reporter().warning(
+            fmt::format("{} is passed over, so pip may find other versions there: {}", site.describe(), error.what()));
+    }
+    return true;
+}
+
+void Index::each_page(const std::string& project, const std::function<void(const Page&)>& visit) {
+    std::vector<const Page*> pages;
+    for (const auto& site : sites_for_versions()) {
+        try {
+            pages.push_back(&site->page(project));
+        } catch (const Error& error) {
+            if (!gives_up_on(*site, error)) throw;
+            return each_page(project, visit);
+        }
+    }
+    for (const auto* page : pages) visit(*page);
+}
+
+void Index::each_local_wheel(const std::string& project, const Visit& visit) {
+    for (const auto& link : local_.wheels(project)) visit(link);
+    for (const auto& folder : followed_.back().folders) {
+        for (const auto& link : folder.wheels(project)) visit(link);
+    }
+}
+
+std::optional<fs::path> Index::local_path(const Pin& pin) const {
+    auto path = local_.find(pin);
+    for (const auto& places : followed_) {
+        for (const auto& folder : places.folders) path = path ? path : folder.find(pin);
+    }
+    const auto* file = offered(pin);
+    return !path && file != nullptr && is_readable_file(file->path) ? file->path : path;
+}
+
+std::string Index::describe() {
+    Strings names;
+    for (const auto& site : sites_for_versions()) names.push_back(site->describe());
+    if (names.empty()) return "--find-links (no index is set; see --index-url)";
+    if (const auto& offline = client_.options().offline)
+        return "the cache or --find-links, and " + *offline + " is set";
+    return join(names, " or ");
+}
+
+std::optional<long> Index::refusal_of(const std::string& project) {
+    std::optional<long> status;
+    for (const auto& site : sites_for_versions()) {
+        status = site->refusal_of(project);
+        if (!status) break;
+    }
+    return status;
+}
+
+std::optional<Link> Index::link_on(WheelSite& site, const Pin& pin) {
+    const auto project = WheelName::parse(pin.file).project;
+    std::optional<Link> found;
+    site.page(project).each_wheel(project, [&](const Link& link) {
+        if (link.file == pin.file && !found) found = link;
+    });
+    if (found && found->sha256 && found->sha256 != pin.sha256) {
+        throw Error("{} has the wrong hash in {}: {} is pinned, but it lists {}", pin.file, site.describe(),
+                    pin.sha256.str(), found->sha256->str());
+    }
+    return found;
+}
+
+// A lock holds no login, so the file gets that of an index on the same origin.
+std::optional<Link> Index::link_from_lock(const Pin& pin) {
+    const auto* file = offered(pin);
+    if (file == nullptr || !file->url.starts_with("http") || is_offline()) return std::nullopt;
+    auto url = logins_.logged_in(http::Url::parse(file->url));
+    for (const auto& site : sites_for_pins()) {
+        if (url.authorization().empty()) url = site->logged_in(url).value_or(url);
+    }
+    return Link{.file = pin.file,
+                .name = WheelName::parse(pin.file),
+                .sha256 = pin.sha256,
+                .size = pin.size,
+                .page = std::make_shared<http::Url>(url),
+                .href = url.wire(),
+                .listed_by = {url.origin(), "the Python lock"}};
+}
+
+Link Index::remote_link(const Pin& pin) {
+    std::optional<Error> first_failure;
+    for (const auto& site : sites_for_pins()) {
+        try {
+            if (auto link = link_on(*site, pin)) return *link;
+        } catch (const Error& error) {
+            if (error.ends_everything()) throw;
+            if (!first_failure) first_failure = error;
+        }
+    }
+    if (auto link = link_from_lock(pin)) return *link;
+    if (first_failure) throw Error(*first_failure);
+
+    auto error = Error("{} is not in {}", pin.file, describe());
+    if (const auto status = refusal_of(WheelName::parse(pin.file).project))
+        error.set_hint("the index answered {} for the project; check its URL and credentials", *status);
+    throw std::move(error);
+}
+
+}  // namespace cudalayer

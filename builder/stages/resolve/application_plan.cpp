@@ -1,0 +1,167 @@
+#include "builder/stages/resolve/application_plan.hpp"
+
+#include "builder/stages/resolve/package_layers.hpp"
+#include "builder/stages/resolve/package_wheels.hpp"
+#include "builder/stages/resolve/python_inputs.hpp"
+#include "builder/stages/resolve/selection.hpp"
+#include "layers/python/compiler.hpp"
+
+namespace cudalayer {
+namespace {
+
+constexpr auto date_without_cuda = "2020-01-01T00:00:00Z";
+
+// Returns the N of its glibc 2.N.
+std::uint64_t check_python_base(const Request& request, const PlannedBase& base) {
+    const auto refusal = [&](const std::string& why) {
+        return Error("the base {} {}", request.base.str(), why)
+            .hint("leave --base out, or choose one such as python:3.12-slim")
+            .usage();
+    };
+    if (!base.facts || base.facts->python.empty())
+        throw refusal("has no python3 on its PATH, which an application needs");
+    const auto glibc = Version::try_parse(base.facts->libc);
+    if (!glibc) throw refusal("has no glibc, which manylinux wheels need");
+    const auto venv = request.venv.value_or(default_venv);
+    if (const auto real = base.facts->real_folder(venv); real != venv)
+        throw Error("in the base, {} is a link", venv.absolute()).hint("pass --venv {}", real.absolute()).usage();
+    return glibc->part(1);
+}
+
+bool is_component_of(const Catalogue& catalogue, const std::string& project, std::uint64_t generation) {
+    const auto ours = catalogue.project(project);
+    return ours && ours->component->project_in(generation) == project;
+}
+
+// The one that the user names, or else that of most of the lock's NVIDIA wheels, or of two such the newer.
+std::uint64_t main_generation(const Catalogue& catalogue, const Request& request, const PythonLock& lock) {
+    if (!request.cuda.empty()) return catalogue.toolkit(request.cuda).generation();
+    std::pair<std::ptrdiff_t, std::uint64_t> best;
+    for (const auto& series : catalogue.series()) {
+        const auto count = std::count_if(lock.packages.begin(), lock.packages.end(), [&](const LockedPackage& package) {
+            return is_component_of(catalogue, package.name, series.part(0));
+        });
+        best = std::max(best, std::pair(count, series.part(0)));
+    }
+    return best.second;
+}
+
+ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& application, const std::string& file,
+                            std::uint64_t generation) {
+    ConsumerNeeds needs;
+    for (const auto& demand : application.requirements.value_or(demands_of(application.lock, file)).demands) {
+        const auto& name = demand.requirement.name;
+        if (demand.only_constrains || !is_component_of(catalogue, name, generation) ||
+            contains(application.skipped, name))
+            continue;
+        auto& wish = needs.wishes[catalogue.project(name).value().component->name];
+        wish.reason = "wanted by " + demand.asker;
+        wish.required = true;
+        wish.demands.push_back(demand);
+    }
+    for (const auto& package : application.lock.packages) {
+        if (package.name == meta_package) needs.release = Version::try_parse(package.version);
+        const auto loaded = package.name.starts_with("nvidia-") ? 0 : catalogue.generation_loaded_by(package.name);
+        // A second generation that the lock brings is in the venv.
+        const auto brings_it = [&](const LockedPackage& other) {
+            return is_component_of(catalogue, other.name, loaded);
+        };
+        if (loaded != 0 && std::none_of(application.lock.packages.begin(), application.lock.packages.end(), brings_it))
+            needs.loaders[package.name] = loaded;
+    }
+    return needs;
+}
+
+// The lock's own, and those that the user names with all that these need.
+PlatformPlan plan_components(const ResolveInputs& inputs, Request request, const ConsumerNeeds& needs,
+                             const PythonTarget& target) {
+    if (needs.wishes.empty() && request.components.empty() && request.cuda.empty()) {
+        for (const auto& [package, generation] : needs.loaders) {
+            inputs.reporter.warning(
+                fmt::format("{} loads CUDA {}, which the lock does not bring; name it, as in --components cublas,cudnn",
+                            package, generation));
+        }
+        return {.platform = target.platform, .created = date_without_cuda};
+    }
+    request.deps = request.deps && (needs.wishes.empty() || !request.components.empty());
+    auto plan = select_layers(inputs, request, needs, target, nullptr);
+    for (auto& layer : plan.layers) layer.is_linked = needs.wishes.contains(layer.component);
+    return plan;
+}
+
+void report_omissions(const Request& request, const Application& application, const PythonTarget& target,
+                      Reporter& reporter) {
+    for (const auto& glob : application.skip_globs) {
+        if (std::none_of(application.skipped.begin(), application.skipped.end(),
+                         [&](const auto& name) { return matches(name, glob); }))
+            reporter.warning(fmt::format("--skip {} matches no package on {}", glob, target.platform.str()));
+    }
+    if (!application.left_out.empty())
+        reporter.notice("--install copies no project, so these are left out: " + join(application.left_out));
+    if (request.extras.empty() && !application.lock.extras.empty())
+        reporter.notice("no extra is installed; --extra takes " + join(application.lock.extras));
+}
+
+// How many wheels can have a layer of their own.
+std::size_t room_for_wheels(const ResolveInputs& inputs, const Request& request, const PlatformPlan& plan) {
+    constexpr std::size_t config_and_project = 3;
+    const auto base_layers = plan.base.manifest ? inputs.bases.layer_count(request.base, *plan.base.manifest) : 0;
+    const auto others = base_layers + plan.layers.size() + bucket_count + max_bytecode_layers + request.copies.size() +
+                        config_and_project;
+    if (others <= max_layers) return max_layers - others;
+    throw Error("the image could have {} layers, which is over the limit of {}", others, max_layers)
+        .hint("use fewer --copy, or a base with fewer layers")
+        .usage();
+}
+
+}  // namespace
+
+void offer_places(WheelFinder& wheels, const Application& application) {
+    wheels.follow(application.requirements ? application.requirements->indexes : IndexLines());
+    for (const auto& package : application.lock.packages) {
+        for (const auto& file : package.files) {
+            if (file.has_hash() || !file.path.empty()) wheels.offer(file);
+        }
+    }
+}
+
+PlatformPlan plan_application(const ResolveInputs& inputs, const Request& request, const Platform& platform,
+                              const PlannedBase& base) {
+    const auto glibc = check_python_base(request, base);
+    const auto target = python_target(request, platform, base);
+    const auto file = python_lock_of(request);
+    const auto application = read_application(request, target);
+    check_choices(request, application.lock.extras, application.lock.groups);
+    report_omissions(request, application, target, inputs.reporter);
+    offer_places(inputs.wheels, application);
+
+    const auto generation = main_generation(inputs.catalogue, request, application.lock);
+    auto ordinary = application.lock.packages;
+    std::erase_if(ordinary,
+                  [&](const auto& package) { return is_component_of(inputs.catalogue, package.name, generation); });
+    const auto wheels = pin_packages(inputs, application, ordinary, {target, glibc}, file);
+
+    auto plan = plan_components(
+        inputs, request, toolkit_needs(inputs.catalogue, application, file.filename().string(), generation), target);
+    if (application.requirements) {
+        auto listed = wheels;
+        for (const auto& layer : plan.layers) {
+            if (layer.is_linked) listed.push_back(layer.part().wheel);
+        }
+        check_complete(inputs, application, listed, target, file);
+    }
+
+    const VenvInstall scheme{request.venv.value_or(default_venv), target.python};
+    plan.base = base;
+    plan.members = application.members;
+    plan.skipped = application.skipped;
+    plan.package_layers = group_packages(wheels, scheme, request.compression, room_for_wheels(inputs, request, plan));
+    if (!request.bytecode) return plan;
+
+    const auto folders = special_folders_above(scheme.venv, base.facts.value());
+    for (auto& layer : group_bytecode(plan.package_layers, PythonCompiler(target.python).version(), folders))
+        plan.package_layers.push_back(std::move(layer));
+    return plan;
+}
+
+}  // namespace cudalayer

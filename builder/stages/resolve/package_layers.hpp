@@ -1,0 +1,22 @@
+#pragma once
+
+#include "builder/model/lock/plan.hpp"
+
+namespace cudalayer {
+
+// Docker's classic store takes 125 layers, and a child image needs some.
+constexpr std::size_t max_layers = 100;
+constexpr std::size_t bucket_count = 16;
+constexpr std::size_t max_bytecode_layers = 4;
+
+// A layer for each large wheel, the largest first, and then buckets that go by a hash of a project's name, so that one
+// change moves one layer. Only `room` wheels get a layer of their own.
+std::vector<PackageLayer> group_packages(std::vector<Pin> wheels, const VenvInstall& scheme,
+                                         const Compression& compression, std::size_t room);
+
+// The bytecode of those layers: of the largest wheel, of the other large ones, and of each half of the buckets.
+// `folders` are written as they are given.
+std::vector<PackageLayer> group_bytecode(const std::vector<PackageLayer>& layers, const std::string& interpreter,
+                                         const Tree& folders);
+
+}  // namespace cudalayer

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "builder/model/project/application.hpp"
+#include "builder/stages/resolve/inputs.hpp"
+
+namespace cudalayer {
+
+struct WheelTarget {
+    PythonTarget python;
+    std::uint64_t glibc = 0;  // the N of the base's 2.N
+};
+
+// The wheel of each package, in their order, with its size. One error names all that have none, with the command that
+// builds them. A size stays 0 only where nothing may be fetched.
+std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& application,
+                              const std::vector<LockedPackage>& packages, const WheelTarget& target,
+                              const fs::path& file);
+
+// Refuses a requirements file that lacks a package which one of its wheels requires.
+void check_complete(const ResolveInputs& inputs, const Application& application, const std::vector<Pin>& wheels,
+                    const PythonTarget& target, const fs::path& file);
+
+}  // namespace cudalayer

@@ -1,0 +1,114 @@
+#include "builder/stages/verify/system.hpp"
+
+#include "layers/config/image_config.hpp"
+
+namespace cudalayer {
+namespace {
+
+// The digits and dots that follow the first `stem` in a file.
+std::string version_after(const std::string& stem, Readable& bytes) {
+    constexpr std::size_t longest_version = 16;
+    const std::boyer_moore_horspool_searcher searcher(stem.begin(), stem.end());
+    for (std::uint64_t offset = 0; offset < bytes.size(); offset += chunk_size) {
+        const auto piece = bytes.read(offset, std::min<std::uint64_t>(chunk_size + stem.size(), bytes.size() - offset));
+        const auto [start, end] = searcher(piece.begin(), piece.end());
+        if (start == end) continue;
+        const auto after = offset + (end - piece.begin());
+        const auto rest = bytes.read(after, std::min<std::uint64_t>(longest_version, bytes.size() - after));
+        return rest.substr(0, rest.find_first_not_of("0123456789."));
+    }
+    return "";
+}
+
+// One name of a path that is being walked, with the link whose target it is part of.
+struct Step {
+    std::string name;
+    ImagePath link;
+};
+
+void push_steps(std::vector<Step>& pending, std::string_view path, const ImagePath& link) {
+    for (auto rest = path; !rest.empty();) {
+        const auto slash = rest.rfind('/');
+        const auto name = rest.substr(slash + 1);
+        if (!name.empty() && name != ".") pending.push_back({std::string(name), link});
+        rest = rest.substr(0, slash == std::string_view::npos ? 0 : slash);
+    }
+}
+
+}  // namespace
+
+std::optional<Binary> Binary::read(Readable& bytes, const LibraryRules& rules) {
+    auto elf = ElfFile::parse(bytes);
+    if (!elf) return std::nullopt;
+    Binary binary{std::move(*elf)};
+    for (const auto& [opener, opened] : rules.opens) {
+        for (const auto& glob : matches(binary.elf.soname, opener) ? opened : Strings()) {
+            const auto version = contains(glob, "MINOR") ? version_after(split_once(glob, "MINOR").first, bytes) : "";
+            binary.opens.push_back(replace_all(glob, "MINOR", version.empty() ? "*" : version));
+        }
+    }
+    return binary;
+}
+
+bool System::allows(const Node& node, Access access) const {
+    const auto& user = launch.user;
+    // Root reads everything, and runs whatever anyone may run.
+    if (user.id == 0) return access != Access::Execute || node.kind == Node::Kind::Folder || (node.mode & 0111U) != 0;
+    const unsigned shift = node.uid == user.id ? 6 : user.groups.contains(node.gid) ? 3 : 0;
+    const auto wanted = static_cast<unsigned>(access);
+    return ((node.mode >> shift) & wanted) == wanted;
+}
+
+Lookup System::look_up(std::string_view path, Access access) const {
+    using Outcome = Lookup::Outcome;
+    constexpr int max_links = 40;  // as in Linux
+    std::vector<Step> pending;
+    push_steps(pending, path, {});
+    ImagePath at;
+    auto here = Node::folder();
+    // A closed folder matters only if the file is there, so the walk goes on.
+    std::optional<ImagePath> closed;
+    for (int links = 0; !pending.empty();) {
+        const auto step = std::move(pending.back());
+        pending.pop_back();
+        if (!closed && !allows(here, Access::Execute)) closed = at;
+        const auto next = step.name == ".." ? at.parent() : at / step.name;
+        const auto found = next.is_root() ? Node::folder() : node(next);
+        if (!found || here.kind != Node::Kind::Folder) {
+            if (step.link.is_root()) return {Outcome::Missing};
+            return {Outcome::Dangling, step.link, node(step.link).value_or(Node()).data};
+        }
+        if (found->kind != Node::Kind::Link) {
+            at = next;
+            here = *found;
+            continue;
+        }
+        if (++links > max_links) return {Outcome::Loop, next};
+        push_steps(pending, found->data, next);
+        if (!found->data.starts_with('/')) continue;
+        at = {};
+        here = Node::folder();
+    }
+    if (!closed && !allows(here, access)) closed = at;
+    return closed && access != Access::Exist ? Lookup{Outcome::Forbidden, *closed} : Lookup{Outcome::Found, at};
+}
+
+std::optional<ImagePath> System::resolve(std::string_view path) const {
+    const auto lookup = look_up(path, Access::Exist);
+    return lookup.found() ? std::optional(lookup.path) : std::nullopt;
+}
+
+const Binary* System::binary(std::string_view path) const {
+    const auto real = resolve(path);
+    return real ? binary_at(*real) : nullptr;
+}
+
+std::string System::find_program(const std::string& name) const {
+    if (contains(name, '/')) return name.starts_with('/') ? name : launch.working_folder + "/" + name;
+    for (const auto& folder : split(launch.env.contains("PATH") ? launch.env.at("PATH") : default_search_path, ":")) {
+        if (auto path = fmt::format("{}/{}", folder, name); !name.empty() && exists(path)) return path;
+    }
+    return "";
+}
+
+}  // namespace cudalayer

@@ -1,0 +1,50 @@
+#include "layers/util/background_sink.hpp"
+
+namespace cudalayer {
+
+BackgroundSink::BackgroundSink(Sink& next) : next_(next), task_([this] { drain(); }) {}
+
+void BackgroundSink::write(std::string_view bytes) {
+    filling_ += bytes;
+    if (filling_.size() >= 4 * chunk_size) hand_over();
+}
+
+void BackgroundSink::hand_over() {
+    std::unique_lock lock(mutex_);
+    wait_until(changed_, lock, [&] { return !busy_; });
+    if (error_) std::rethrow_exception(error_);
+    handed_.swap(filling_);
+    filling_.clear();
+    busy_ = true;
+    changed_.notify_all();
+}
+
+void BackgroundSink::finish() {
+    hand_over();
+    {
+        const std::lock_guard lock(mutex_);
+        closed_ = true;
+        changed_.notify_all();
+    }
+    task_.join();
+    if (error_) std::rethrow_exception(error_);
+}
+
+void BackgroundSink::drain() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+        wait_until(changed_, lock, [&] { return busy_ || closed_; });
+        if (!busy_) return;
+        lock.unlock();
+        try {
+            next_.write(handed_);
+        } catch (...) {
+            error_ = std::current_exception();
+        }
+        lock.lock();
+        busy_ = false;
+        changed_.notify_all();
+    }
+}
+
+}  // namespace cudalayer
