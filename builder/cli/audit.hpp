@@ -25,7 +25,7 @@ inline Option platform_option() { return platform_option("Only this platform of 
 template <class Read>
 auto with_source(const Invocation& run, const std::string& argument, Read&& read) {
     const auto name = ImageName::parse(run.arguments.text(argument), {});
-    return with_context(run.arguments.text(argument), [&] { return read(run.bench.images.open(name)); });
+    return with_context(run.arguments.text(argument), [&] { return read(run.services.images.open(name)); });
 }
 
 inline std::vector<SourceImage> chosen_images(const Invocation& run, Source& source) {

@@ -20,7 +20,7 @@ void check_early(const Invocation& run, const Job& job) {
     const bool named_by_tag = targets.path_is_default && job.spec.outputs.tags.empty();
     const auto& request = job.spec.request;
     if (job.locked || (request.base.is_built_in() && !request.is_application()) || named_by_tag) return;
-    targets.check(run.bench);
+    targets.check(run.services);
 }
 
 void check_distinct(const std::vector<Targets>& all) {
@@ -55,15 +55,16 @@ void attach_sbom(const ImagePlan& image, const Digest& digest, const Destination
 
 // Returns the result as JSON.
 Json build_image(const Invocation& run, const ImagePlan& plan, const Targets& targets) {
-    auto& bench = run.bench;
-    const auto destinations = targets.open(bench, plan.platforms);
-    auto delivery = delivery_to(destinations, bench);
-    const auto locked = seal(plan, bench.for_layers, delivery, records_mode(run.arguments));
-    const auto image = assemble(locked, bench.for_layers, bench.reporter);
+    auto& services = run.services;
+    const auto destinations = targets.open(services, plan.platforms);
+    auto delivery = delivery_to(destinations, services);
+    const auto locked = seal(plan, services.for_layers, delivery, records_mode(run.arguments));
+    const auto image = assemble(locked, services.for_layers, services.reporter);
     const auto reports = delivery.publish(image);
 
     const auto digest = image.manifests.root.digest();
-    if (targets.push && !run.arguments.has("no-sbom")) attach_sbom(locked.plan(), digest, destinations, bench.reporter);
+    if (targets.push && !run.arguments.has("no-sbom"))
+        attach_sbom(locked.plan(), digest, destinations, services.reporter);
     const auto path = targets.path.string();
     if (!run.is_quiet())
         print_message(layer_table(reports, false) + (path.empty() ? "" : "wrote " + printable(path) + "\n"));
@@ -76,20 +77,20 @@ Json build_image(const Invocation& run, const ImagePlan& plan, const Targets& ta
 }
 
 int build(const Invocation& run) {
-    const auto jobs = jobs_of(run.arguments, Setting::Scope::Places);
+    const auto jobs = jobs_of(run.arguments, Setting::Scope::Outputs);
     for (const auto& job : jobs) check_early(run, job);
     std::vector<ImagePlan> plans;
     std::vector<Targets> targets;
     for (const auto& job : jobs) {
         auto collected = plan_with_files(run, job, Purpose::Build);
-        for (const auto& report : collected.reports) announce(report, run.is_verbose(), run.bench.reporter);
-        warn_of_secrets(collected.image.request, "the image", run.bench.reporter);
+        for (const auto& report : collected.reports) announce(report, run.is_verbose(), run.services.reporter);
+        warn_of_secrets(collected.image.request, "the image", run.services.reporter);
         plans.push_back(std::move(collected.image));
         targets.emplace_back(run.arguments, job.spec, plans.back().default_tag);
     }
     check_distinct(targets);
     for (const auto& each : targets) {
-        if (targets.size() > 1) each.check(run.bench);
+        if (targets.size() > 1) each.check(run.services);
     }
     Json results = Json::array();
     for (std::size_t i = 0; i < plans.size(); ++i) results.push_back(build_image(run, plans[i], targets[i]));

@@ -18,7 +18,7 @@ std::string description_of(const std::string& kind) {
 }
 
 int cache(const Invocation& run) {
-    auto& store = run.bench.store;
+    auto& store = run.services.store;
     const auto action = lower(trim(run.arguments.text("ACTION")));
     if (action == "prune") {
         const auto days = run.arguments.has("all") ? 0 : run.arguments.number("days", 30, 0, 36500);

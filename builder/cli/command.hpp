@@ -1,6 +1,6 @@
 #pragma once
 
-#include "builder/cli/workbench.hpp"
+#include "builder/cli/services.hpp"
 #include "builder/model/spec/option.hpp"
 #include "layers/os/system.hpp"
 #include "layers/util/json_fwd.hpp"
@@ -28,7 +28,7 @@ public:
 // One run of a command. Standard output carries the result alone.
 struct Invocation {
     const Arguments& arguments;
-    Workbench& bench;
+    Services& services;
 
     bool wants_json() const { return arguments.has("json"); }
     bool is_quiet() const { return arguments.has("quiet"); }

@@ -95,7 +95,7 @@ int completions(const Invocation& run) {
     const std::map<std::string, std::string (*)(const Catalogue&)> scripts = {
         {"bash", bash_script}, {"fish", fish_script}, {"zsh", zsh_script}};
     if (!scripts.contains(shell)) throw Error("unknown shell '{}'", shell).hint("choose bash, zsh or fish").usage();
-    print(scripts.at(shell)(run.bench.catalogue));
+    print(scripts.at(shell)(run.services.catalogue));
     return 0;
 }
 

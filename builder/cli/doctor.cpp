@@ -57,7 +57,7 @@ std::string as_text(const Diagnosis& found) {
 int doctor(const Invocation& run) {
     std::optional<fs::path> folder;
     if (run.arguments.has("FOLDER")) folder = full_path(typed_path(run.arguments.text("FOLDER")));
-    const auto found = diagnose(run.bench.catalogue, folder);
+    const auto found = diagnose(run.services.catalogue, folder);
     print(run.wants_json() ? pretty(as_json(found)) : as_text(found));
     return found.problems.empty() ? 0 : 1;
 }

@@ -25,7 +25,7 @@ Contents installed_contents(const Arguments& arguments) {
     return arguments.has("prefix") || environment("CUDA_HOME").empty() ? read() : with_context("CUDA_HOME", read);
 }
 
-void check_libraries_exist(const Contents::Component& component, const fs::path& folder) {
+void check_libraries_exist(const Contents::Entry& component, const fs::path& folder) {
     for (const auto& library : component.libraries) {
         if (fs::exists(folder / library)) continue;
         throw Error("{} of {} is missing", (folder / library).string(), component.name)
@@ -66,7 +66,7 @@ Job folder_job(const Invocation& run) {
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Selection);
     if (jobs.size() > 1)
         throw Error("there are {} images, and a folder holds one", jobs.size()).hint("choose one with --image").usage();
-    use_origins(run.bench, jobs[0].spec);
+    use_origins(run.services, jobs[0].spec);
     return jobs[0];
 }
 
@@ -75,7 +75,7 @@ std::optional<Venv> named_venv(const Arguments& arguments) {
 }
 
 ImagePlan resolve_job(const Invocation& run, const Job& job, const std::optional<Venv>& venv, const Contents* kept) {
-    const auto& inputs = run.bench.for_resolving;
+    const auto& inputs = run.services.for_resolving;
     return job.locked ? folder_plan(reopen(inputs, job.locked->plan(), Purpose::Install), run.arguments, kept)
                       : resolve_folder(inputs, for_venv(job.spec.request, venv), kept);
 }
@@ -88,14 +88,15 @@ std::string typed_prefix(const Arguments& arguments) {
 }
 
 int install_folder(const Invocation& run) {
-    auto& bench = run.bench;
+    auto& services = run.services;
     const auto job = folder_job(run);
     const auto prefix = prefix_of(run.arguments);
     const auto venv = named_venv(run.arguments);
 
     Folder folder(prefix, run.arguments.has("exact"));
     const auto plan = resolve_job(run, job, venv, folder.kept());
-    const auto unchanged = folder.install(plan, {bench.index, bench.book, bench.settings.jobs, bench.reporter, venv});
+    const auto unchanged =
+        folder.install(plan, {services.index, services.book, services.settings.jobs, services.reporter, venv});
 
     const auto& locked = plan.platforms[0];
     std::vector<Strings> rows = {{"COMPONENT", "STATE", "WHY"}};
@@ -116,7 +117,7 @@ int install_folder(const Invocation& run) {
 
 int uninstall(const Invocation& run) {
     const auto prefix = prefix_of(run.arguments);
-    const auto removed = Folder(prefix, true).uninstall(run.bench.reporter);
+    const auto removed = Folder(prefix, true).uninstall(run.services.reporter);
     print(run.wants_json() ? pretty({{"prefix", prefix.string()}, {"files", removed}})
                            : fmt::format("removed {} files from {}\n", removed, printable(prefix.string())));
     return 0;
@@ -126,7 +127,7 @@ int path(const Invocation& run) {
     const auto prefix = prefix_of(run.arguments);
     const auto contents = installed_contents(run.arguments);
     if (run.arguments.has("COMPONENT")) {
-        const auto& name = run.bench.catalogue.component(lower(trim(run.arguments.text("COMPONENT")))).name;
+        const auto& name = run.services.catalogue.component(lower(trim(run.arguments.text("COMPONENT")))).name;
         if (contents.find(name) == nullptr) {
             throw Error("{} is not in {}", name, prefix.string())
                 .hint("`cudalayer install {} --components {} --prefix {}` adds it", contents.cuda.series(), name,
@@ -145,7 +146,7 @@ int env(const Invocation& run) {
     const auto* usual = run.wants_json() ? "json" : contents.platform.is_windows() ? "powershell" : "sh";
     print(environment_script(contents, prefix,
                              run.arguments.has("shell") ? lower(trim(run.arguments.text("shell"))) : usual,
-                             run.bench.reporter));
+                             run.services.reporter));
     return 0;
 }
 
@@ -164,15 +165,15 @@ int plan_folder(const Invocation& run) {
     const auto plan =
         resolve_job(run, folder_job(run), named_venv(run.arguments), kept ? &*kept : nullptr).platforms[0];
     const auto in_place = components_in_place(prefix, plan);
-    const auto download = download_size(plan, in_place, run.bench.index);
+    const auto download = download_size(plan, in_place, run.services.index);
 
     std::vector<Strings> rows = {{"COMPONENT", "WHEEL", "STATE", "WHY"}};
     Json components = Json::array();
     for (const auto& layer : plan.layers) {
         const auto& wheel = layer.part().wheel;
-        const auto* state = in_place.contains(layer.component) ? "installed"
-                            : run.bench.index.is_here(wheel)   ? "at hand"
-                                                               : "to download";
+        const auto* state = in_place.contains(layer.component)  ? "installed"
+                            : run.services.index.is_here(wheel) ? "at hand"
+                                                                : "to download";
         rows.push_back({layer.label(), wheel.size > 0 ? human_size(wheel.size) : "unknown", state, layer.reason});
         components.push_back(
             {{"name", layer.component}, {"version", layer.version()}, {"why", layer.reason}, {"state", state}});

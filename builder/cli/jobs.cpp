@@ -182,7 +182,7 @@ std::vector<Job> jobs_of(const Arguments& arguments, Scope scope) {
         throw Error("--tag cannot name {} images", jobs.size()).hint("choose one with --image").usage();
     const auto& settings = all_settings();
     const bool names_a_place = std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) {
-        return setting.scope == Scope::Places && setting.scope <= scope && is_typed(arguments, setting);
+        return setting.scope == Scope::Outputs && setting.scope <= scope && is_typed(arguments, setting);
     });
     for (auto& job : jobs) {
         // Places on the command line replace all of the spec's, so that trying a spec with -o never pushes.

@@ -7,7 +7,7 @@ namespace cudalayer {
 namespace {
 
 int list_toolkits(const Invocation& run) {
-    const auto& catalogue = run.bench.catalogue;
+    const auto& catalogue = run.services.catalogue;
     Json list = Json::array();
     std::vector<Strings> rows = {{"TOOLKIT", "RELEASE", "CUDNN", "OLDEST DRIVER", "PLATFORMS"}};
     for (const auto& series : catalogue.series()) {
@@ -31,7 +31,7 @@ int list_toolkits(const Invocation& run) {
 
 int list(const Invocation& run) {
     if (!run.arguments.has("VERSION")) return list_toolkits(run);
-    const auto& catalogue = run.bench.catalogue;
+    const auto& catalogue = run.services.catalogue;
     const auto& toolkit = catalogue.toolkit(run.arguments.text("VERSION"));
     const auto typed = run.arguments.has("platform") ? run.arguments.sourced("platform") : variable("CUDA_PLATFORM");
     const auto platform = typed.value.empty()

@@ -65,7 +65,7 @@ std::string summary_of(const ImagePlan& image, const Layers& layers) {
 }
 
 int lock(const Invocation& run) {
-    auto& bench = run.bench;
+    auto& services = run.services;
     Lock lock{spec_path(run.arguments)};
     const auto file = lock_path(run.arguments, lock.spec);
     const auto jobs = jobs_of(run.arguments, Setting::Scope::Names);
@@ -78,19 +78,19 @@ int lock(const Invocation& run) {
         }
         lock.spec.clear();
     }
-    for (const auto& job : jobs) warn_of_secrets(job.spec.request, file.string() + " and the image", bench.reporter);
+    for (const auto& job : jobs) warn_of_secrets(job.spec.request, file.string() + " and the image", services.reporter);
     const auto records = records_mode(run.arguments);
-    if (records == Records::Trusted) adopt_lock(file, bench.book);
+    if (records == Records::Trusted) adopt_lock(file, services.book);
 
     std::vector<ImagePlan> plans;
     plans.reserve(jobs.size());
     for (const auto& job : jobs) plans.push_back(plan_of(run, job, Purpose::Build));
     const Destinations nowhere;
     for (const auto& plan : plans) {
-        auto packer = delivery_to(nowhere, bench);
-        const auto& locked = lock.images.emplace_back(seal(plan, bench.for_layers, packer, records));
+        auto packer = delivery_to(nowhere, services);
+        const auto& locked = lock.images.emplace_back(seal(plan, services.for_layers, packer, records));
         // A lock that could not be assembled is not written.
-        const auto image = assemble(locked, bench.for_layers, bench.reporter);
+        const auto image = assemble(locked, services.for_layers, services.reporter);
         if (!run.is_quiet()) print_message(summary_of(plan, image.layers));
     }
     lock.write(file);

@@ -53,8 +53,8 @@ int run(const Strings& words, Terminal& terminal) try {
     if (!parsed) return 0;
     const auto& [command, arguments] = *parsed;
     terminal.set_level(arguments.has("quiet"), arguments.has("verbose"));
-    Workbench bench(settings_from(arguments), terminal);
-    return command.run({arguments, bench});
+    Services services(settings_from(arguments), terminal);
+    return command.run({arguments, services});
 } catch (const Error& error) {
     return report(error, terminal);
 } catch (const fs::filesystem_error& error) {

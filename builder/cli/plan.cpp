@@ -11,14 +11,14 @@
 namespace cudalayer {
 namespace {
 
-std::vector<LayerReport> survey(Workbench& bench, const ImagePlan& image, const Targets& targets) {
+std::vector<LayerReport> survey(Services& services, const ImagePlan& image, const Targets& targets) {
     Layers layers;
     for (const auto& platform : image.platforms) {
-        for (auto& layer : planned_layers(image, platform, bench.for_layers, Records::Trusted))
+        for (auto& layer : planned_layers(image, platform, services.for_layers, Records::Trusted))
             layers.push_back(std::move(layer));
     }
-    const auto destinations = targets.open(bench, image.platforms);
-    return delivery_to(destinations, bench).survey(layers);
+    const auto destinations = targets.open(services, image.platforms);
+    return delivery_to(destinations, services).survey(layers);
 }
 
 // Every wheel that an application's venv gets, NVIDIA's too.
@@ -95,17 +95,17 @@ std::string headline(const ImagePlan& image, const Strings& names, const Strings
 // Prints the plan unless JSON is wanted, and returns that.
 Json plan_image(const Invocation& run, const Job& job) {
     auto [collected, reports] = plan_with_files(run, job, Purpose::Plan);
-    const auto image = recall(std::move(collected), run.bench.book);
+    const auto image = recall(std::move(collected), run.services.book);
     Targets targets(run.arguments, job.spec, image.default_tag);
     targets.push = targets.push && !run.arguments.has("offline");
-    const auto layers = survey(run.bench, image, targets);
+    const auto layers = survey(run.services, image, targets);
 
     Strings names;
     Strings platforms;
     for (const auto& name : targets.names) names.push_back(name.familiar());
     for (const auto& locked : image.platforms) platforms.push_back(locked.platform.str());
     const auto wheels = wheels_of(image);
-    auto config = planned_config(image, image.platforms[0], run.bench.images);
+    auto config = planned_config(image, image.platforms[0], run.services.images);
     config.env = with_secrets_hidden(config.env);
     for (auto& word : config.command) word = without_logins(word);
 
@@ -135,7 +135,7 @@ int plan(const Invocation& run) {
     if (run.arguments.has("prefix")) return plan_folder(run);
     if (run.arguments.has("exact")) throw Error("--exact is for a folder, which --prefix names").usage();
     Json results = Json::array();
-    for (const auto& job : jobs_of(run.arguments, Setting::Scope::Places)) results.push_back(plan_image(run, job));
+    for (const auto& job : jobs_of(run.arguments, Setting::Scope::Outputs)) results.push_back(plan_image(run, job));
     if (run.wants_json()) print(pretty(results));
     return 0;
 }

@@ -7,19 +7,19 @@ namespace cudalayer {
 namespace {
 
 // A first build has no earlier image, so whatever keeps one from being read is only a note.
-void adopt_image(Workbench& bench, const ImageName& name) try {
-    auto& source = bench.images.open(name);
+void adopt_image(Services& services, const ImageName& name) try {
+    auto& source = services.images.open(name);
     for (const auto& image : source.images()) {
         const auto inventory = read_inventory(source, image);
         if (!inventory) throw Error("it is not an application that cudalayer built");
         std::vector<LayerRecord> records;
         for (std::size_t i = 0; i < image.manifest.layers.size(); ++i)
             records.push_back({image.manifest.layers[i].blob, image.summary.diff_ids[i]});
-        bench.book.adopt(*inventory, records, source.repository());
+        services.book.adopt(*inventory, records, source.repository());
     }
 } catch (const Error& error) {
     if (error.ends_everything()) throw;
-    bench.reporter.notice(fmt::format("--cache-from {} is not used: {}", name.str(), error.what()));
+    services.reporter.notice(fmt::format("--cache-from {} is not used: {}", name.str(), error.what()));
 }
 
 // Those whose pyproject.toml or uv.toml may name an index that the request needs.
@@ -33,12 +33,12 @@ std::set<fs::path> python_folders(const Request& request) {
 
 }  // namespace
 
-void use_origins(Workbench& bench, const ImageSpec& spec) {
+void use_origins(Services& services, const ImageSpec& spec) {
     const auto& origins = spec.origins;
-    for (const auto& folder : python_folders(spec.request)) bench.index.use_logins_of(named_indexes(folder));
-    bench.index.use_extra_indexes(origins.extra_indexes);
-    if (bench.settings.registry_mirror.value.empty())
-        bench.images.use_mirror({origins.registry_mirror, "the spec's registry-mirror"});
+    for (const auto& folder : python_folders(spec.request)) services.index.use_logins_of(named_indexes(folder));
+    services.index.use_extra_indexes(origins.extra_indexes);
+    if (services.settings.registry_mirror.value.empty())
+        services.images.use_mirror({origins.registry_mirror, "the spec's registry-mirror"});
 }
 
 void adopt_lock(const fs::path& file, RecordBook& book) try {
@@ -59,25 +59,25 @@ void warn_of_secrets(const Request& request, const std::string& holders, Reporte
 }
 
 ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose) {
-    auto& bench = run.bench;
-    use_origins(bench, job.spec);
+    auto& services = run.services;
+    use_origins(services, job.spec);
     if (!run.arguments.has("repack")) {
-        for (const auto& image : job.spec.origins.earlier_images) adopt_image(bench, image);
+        for (const auto& image : job.spec.origins.earlier_images) adopt_image(services, image);
         if (const auto& project = job.spec.request.project; !project.empty() && !job.locked)
-            adopt_lock(project / "cudalayer.lock", bench.book);
+            adopt_lock(project / "cudalayer.lock", services.book);
     }
-    return job.locked ? reopen(bench.for_resolving, job.locked->plan(), purpose)
-                      : resolve_image(bench.for_resolving, job.spec, purpose);
+    return job.locked ? reopen(services.for_resolving, job.locked->plan(), purpose)
+                      : resolve_image(services.for_resolving, job.spec, purpose);
 }
 
 Collected plan_with_files(const Invocation& run, const Job& job, Purpose purpose) {
-    auto& bench = run.bench;
-    CollectInputs inputs{.book = run.arguments.has("repack") ? nullptr : &bench.book,
-                         .specs = bench.catalogue.files(),
-                         .cache = bench.store.root(),
-                         .threads = bench.settings.jobs};
-    if (purpose == Purpose::Build) inputs.scratch = [&] { return bench.store.scratch(); };
-    for (const auto& folder : bench.settings.find_links) inputs.wheel_folders.push_back(typed_path(folder.value));
+    auto& services = run.services;
+    CollectInputs inputs{.book = run.arguments.has("repack") ? nullptr : &services.book,
+                         .specs = services.catalogue.files(),
+                         .cache = services.store.root(),
+                         .threads = services.settings.jobs};
+    if (purpose == Purpose::Build) inputs.scratch = [&] { return services.store.scratch(); };
+    for (const auto& folder : services.settings.find_links) inputs.wheel_folders.push_back(typed_path(folder.value));
     return collect_files(plan_of(run, job, purpose), inputs);
 }
 

@@ -6,7 +6,7 @@
 namespace cudalayer {
 
 // Points the services at the indexes and the mirror that a spec names, with the logins of its projects' indexes.
-void use_origins(Workbench& bench, const ImageSpec& spec);
+void use_origins(Services& services, const ImageSpec& spec);
 
 // Takes the records of a lock, if there is one that can be read, so that only what changed is downloaded.
 void adopt_lock(const fs::path& file, RecordBook& book);

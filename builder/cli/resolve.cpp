@@ -9,8 +9,8 @@ namespace {
 
 int resolve(const Invocation& run) {
     const auto own = run.arguments.has("set") ? request_from({{"components", run.arguments.texts("set")}}) : Request();
-    const auto toolkit = resolve_toolkit(run.bench.for_resolving, run.arguments.text("VERSION"), own.components);
-    const auto& folder = run.bench.catalogue.files().folder();
+    const auto toolkit = resolve_toolkit(run.services.for_resolving, run.arguments.text("VERSION"), own.components);
+    const auto& folder = run.services.catalogue.files().folder();
     if (folder.empty()) {
         print(toolkit.text());
         return 0;

@@ -40,7 +40,7 @@ std::string local_name(const Request& request) { return request.is_application()
 Option repack_option() { return {"repack", "", "Trust no layer record: pack every wheel again"}; }
 
 Options build_options() {
-    auto options = setting_options(Setting::Scope::Places);
+    auto options = setting_options(Setting::Scope::Outputs);
     options.push_back({.name = "engine",
                        .value = "PROGRAM",
                        .help = "The engine for --load; by default docker, or else podman",
@@ -50,8 +50,8 @@ Options build_options() {
     return options;
 }
 
-Delivery delivery_to(const Destinations& destinations, Workbench& bench) {
-    return {destinations, bench.settings.jobs, [&] { return bench.store.scratch(); }, bench.reporter};
+Delivery delivery_to(const Destinations& destinations, Services& services) {
+    return {destinations, services.settings.jobs, [&] { return services.store.scratch(); }, services.reporter};
 }
 
 Targets::Targets(const Arguments& arguments, const ImageSpec& spec, const std::string& default_tag)
@@ -72,17 +72,17 @@ Targets::Targets(const Arguments& arguments, const ImageSpec& spec, const std::s
 }
 
 // They commit in this order, so a tag moves only when all else went well.
-Destinations Targets::open(Workbench& bench, const std::vector<PlatformPlan>& platforms) const {
+Destinations Targets::open(Services& services, const std::vector<PlatformPlan>& platforms) const {
     Destinations destinations;
     if (!path.empty()) {
         destinations.push_back(is_archive() ? archive_destination(path, names) : layout_destination(path, names));
     }
     if (load)
-        destinations.push_back(engine_destination(engine, names, loaded_platform(platforms), bench.store.scratch()));
+        destinations.push_back(engine_destination(engine, names, loaded_platform(platforms), services.store.scratch()));
     std::map<std::string, Names> repositories;
     for (const auto& name : push ? names : Names()) repositories[name.name()].push_back(name);
     for (const auto& each : repositories) {
-        destinations.push_back(registry_destination(each.second, bench.store, bench.client));
+        destinations.push_back(registry_destination(each.second, services.store, services.client));
     }
     return destinations;
 }

@@ -27,13 +27,13 @@ struct Targets {
     Targets(const Arguments& arguments, const ImageSpec& spec, const std::string& default_tag);
     bool is_archive() const { return lower(path.string()).ends_with(".tar"); }
     // An engine gets the host's platform where `platforms` has it, and else the first.
-    Destinations open(Workbench& bench, const std::vector<PlatformPlan>& platforms) const;
+    Destinations open(Services& services, const std::vector<PlatformPlan>& platforms) const;
     // Throws unless each place would take an image.
-    void check(Workbench& bench) const {
-        for (const auto& destination : open(bench, {})) destination->check();
+    void check(Services& services) const {
+        for (const auto& destination : open(services, {})) destination->check();
     }
 };
 
-Delivery delivery_to(const Destinations& destinations, Workbench& bench);
+Delivery delivery_to(const Destinations& destinations, Services& services);
 
 }  // namespace cudalayer

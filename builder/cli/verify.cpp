@@ -8,12 +8,12 @@ namespace cudalayer {
 namespace {
 
 std::vector<Verdict> verdicts_of(const Invocation& run) {
-    const LoadRules rules(run.bench.catalogue);
+    const LoadRules rules(run.services.catalogue);
     if (const auto folder = installed_folder(run)) return {verify_folder(rules, *folder)};
     return with_source(run, "IMAGE", [&](Source& source) {
         std::vector<Verdict> all;
         for (const auto& image : chosen_images(run, source))
-            all.push_back(verify_image(rules, source, image, run.bench.store.scratch(), run.bench.reporter));
+            all.push_back(verify_image(rules, source, image, run.services.store.scratch(), run.services.reporter));
         return all;
     });
 }

@@ -5,12 +5,12 @@
 
 namespace cudalayer {
 
-Contents::Component Contents::Component::of(const std::string& name, const Part& part, const WheelFacts& facts) {
+Contents::Entry Contents::Entry::of(const std::string& name, const Part& part, const WheelFacts& facts) {
     if (part.is_driver_stub()) return {.name = name, .wheel = part.wheel, .generated = true};
     return {name, part.wheel, loadable_names(facts.libraries, part.exclude), facts.licence};
 }
 
-const Contents::Component* Contents::find(std::string_view name) const {
+const Contents::Entry* Contents::find(std::string_view name) const {
     const auto found =
         std::find_if(components.begin(), components.end(), [&](const auto& each) { return each.name == name; });
     return found != components.end() ? &*found : nullptr;

@@ -14,7 +14,7 @@ namespace cudalayer {
 struct Contents {
     static constexpr auto file = "share/cudalayer/contents.json";
 
-    struct Component {
+    struct Entry {
         std::string name;
         Pin wheel;
         Strings libraries;  // the names in lib64 that the loader's cache lists
@@ -22,7 +22,7 @@ struct Contents {
         bool generated = false;
 
         // `facts` is not read for a driver stub.
-        static Component of(const std::string& name, const Part& part, const WheelFacts& facts);
+        static Entry of(const std::string& name, const Part& part, const WheelFacts& facts);
 
         std::string version() const { return WheelName::parse(wheel.file).version.str(); }
         std::string project() const { return WheelName::parse(wheel.file).project; }
@@ -30,7 +30,7 @@ struct Contents {
 
     Version cuda;
     Platform platform;
-    std::vector<Component> components;
+    std::vector<Entry> components;
     std::set<std::string> with;
     std::vector<SystemPackage> system;
     std::vector<Pin> packages;  // an application's other wheels. Its inventory stores them, and text() does not
@@ -38,7 +38,7 @@ struct Contents {
     // False for an application that needs none.
     bool has_cuda() const { return !components.empty(); }
 
-    const Component* find(std::string_view name) const;
+    const Entry* find(std::string_view name) const;
     std::string text() const;
     static Contents parse(std::string_view text);
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/pack/tar.hpp"
+#include "layers/util/node.hpp"
 #include "layers/util/text.hpp"
 
 namespace cudalayer {

@@ -2,6 +2,7 @@
 
 #include "layers/rootfs/base_facts.hpp"
 #include "layers/util/pin.hpp"
+#include "layers/util/readable.hpp"
 
 namespace cudalayer {
 

@@ -2,6 +2,7 @@
 
 #include "layers/compress/encoder.hpp"
 #include "layers/pack/scheme.hpp"
+#include "layers/pack/tar.hpp"
 
 namespace cudalayer {
 

@@ -7,6 +7,7 @@
 #include "layers/toolkit/toolkit_tree.hpp"
 #include "layers/toolkit/wheel_facts.hpp"
 #include "layers/util/json.hpp"
+#include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
 namespace {

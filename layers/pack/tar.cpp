@@ -43,17 +43,6 @@ std::string pax_record(std::string_view key, std::string_view value) {
 
 }  // namespace
 
-void graft(Tree& tree, const ImagePath& folder, const Tree& branch) {
-    for (const auto& [path, node] : branch) tree[folder / path] = node;
-}
-
-void add_parents(Tree& tree) {
-    for (const auto& entry : tree) {
-        auto folder = entry.first.parent();
-        while (!folder.is_root() && tree.emplace(folder, Node::folder()).second) folder = folder.parent();
-    }
-}
-
 std::string tar_header(const ImagePath& path, const Node& node, std::uint64_t size) {
     const bool folder = node.kind == Node::Kind::Folder;
     const bool link = node.kind == Node::Kind::Link;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "layers/pack/packer.hpp"
+#include "layers/util/node.hpp"
+#include "layers/util/text.hpp"
 
 namespace cudalayer {
 

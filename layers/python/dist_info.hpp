@@ -1,7 +1,7 @@
 #pragma once
 
-#include "layers/pack/tar.hpp"
 #include "layers/util/digest.hpp"
+#include "layers/util/node.hpp"
 #include "layers/util/text.hpp"
 
 namespace cudalayer {

@@ -1,7 +1,7 @@
 #include "layers/python/entry_points.hpp"
 
-#include "layers/toolkit/wheel_facts.hpp"
 #include "layers/util/error.hpp"
+#include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
 namespace {

@@ -7,8 +7,8 @@
 #include "layers/python/entry_points.hpp"
 #include "layers/python/requirement.hpp"
 #include "layers/python/wheel_name.hpp"
-#include "layers/toolkit/wheel_facts.hpp"
 #include "layers/util/error.hpp"
+#include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
 namespace {

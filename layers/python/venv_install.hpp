@@ -1,10 +1,24 @@
 #pragma once
 
-#include "layers/pack/scheme.hpp"
+#include "layers/compress/zip.hpp"
+#include "layers/util/node.hpp"
+#include "layers/util/pin.hpp"
 
 namespace cudalayer {
 
 // The scheme of any wheel in a venv, by the specification of the binary distribution format.
+
+// Any wheel, as an installer puts it into a venv.
+struct VenvInstall {
+    ImagePath venv;
+    std::string python;  // "3.12"
+};
+
+// None of the wheel's files, but the bytecode of the modules that `install` gives.
+struct Bytecode {
+    VenvInstall install;
+    std::string interpreter;  // "3.12.4"
+};
 
 // Takes what installing a wheel makes.
 class InstallTarget {

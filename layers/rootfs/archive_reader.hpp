@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "layers/pack/tar.hpp"
+#include "layers/util/node.hpp"
 #include "layers/util/readable.hpp"
 
 struct archive;

@@ -1,7 +1,7 @@
 #include "layers/rootfs/base_facts.hpp"
 
-#include "layers/pack/scheme.hpp"
 #include "layers/python/version.hpp"
+#include "layers/toolkit/toolkit_tree.hpp"
 #include "layers/util/json.hpp"
 
 namespace cudalayer {

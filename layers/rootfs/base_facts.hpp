@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "layers/pack/tar.hpp"
 #include "layers/rootfs/loader_cache.hpp"
 #include "layers/util/json_fwd.hpp"
+#include "layers/util/node.hpp"
 #include "layers/util/reporter.hpp"
 
 namespace cudalayer {

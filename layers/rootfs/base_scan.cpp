@@ -61,7 +61,8 @@ void note_path(const Filesystem& files, ImagePath path, BaseFacts& facts) {
 
 void note_folder(const Filesystem& files, ImagePath folder, BaseFacts& facts) {
     for (; !folder.is_root(); folder = folder.parent()) {
-        const auto real = files.destination(folder.str()).value_or(folder);
+        const auto walk = files.walk(folder.str());
+        const auto real = walk.found() || walk.end == Walk::End::Missing ? walk.path : folder;
         if (real != folder) facts.linked_folders[folder] = real;
         note_path(files, folder, facts);
         note_path(files, real, facts);

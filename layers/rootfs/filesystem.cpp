@@ -7,7 +7,6 @@ namespace {
 
 constexpr std::size_t max_entries = 2'000'000;
 constexpr std::uint64_t max_kept_bytes = 64'000'000;
-constexpr int max_links = 40;  // as in Linux
 
 void check_count(std::size_t entries) {
     if (entries > max_entries) throw Error("it holds over the limit of {} files", max_entries);
@@ -19,15 +18,8 @@ Filesystem::Filesystem(const Tree& tree) {
     for (const auto& [path, node] : tree) add(path, std::make_shared<Inode>(Inode{node}));
 }
 
-// They sort together: from the folder's name and a slash, up to its name and the character after the slash.
-std::pair<Filesystem::Entries::const_iterator, Filesystem::Entries::const_iterator> Filesystem::below(
-    const ImagePath& folder) const {
-    if (folder.is_root()) return {entries_.begin(), entries_.end()};
-    return {entries_.lower_bound(folder / "\1"), entries_.lower_bound(folder.str() + "0")};
-}
-
 void Filesystem::erase_below(const ImagePath& folder) {
-    const auto [first, end] = below(folder);
+    const auto [first, end] = entries_below(entries_, folder);
     entries_.erase(first, end);
 }
 
@@ -77,31 +69,18 @@ void Filesystem::apply(Readable& layer, const Keep& keep) {
     ++layers_;
 }
 
-std::optional<ImagePath> Filesystem::walk(std::string_view path, bool allow_missing) const {
-    Strings pending;
-    const auto push = [&](std::string_view more) {
-        const auto parts = split(more, "/");
-        pending.insert(pending.end(), parts.rbegin(), parts.rend());
-    };
-    push(path);
-    ImagePath resolved;
-    for (int links = 0; !pending.empty();) {
-        const auto part = std::move(pending.back());
-        pending.pop_back();
-        if (part == "..") resolved = resolved.parent();
-        if (part == "." || part == "..") continue;
-        const auto next = resolved / part;
-        const auto found = entries_.find(next);
-        if (found == entries_.end() && !allow_missing) return std::nullopt;
-        if (found == entries_.end() || found->second->kind != Node::Kind::Link) {
-            resolved = next;
-            continue;
-        }
-        if (++links > max_links) return std::nullopt;
-        if (found->second->data.starts_with('/')) resolved = {};
-        push(found->second->data);
-    }
-    return resolved;
+std::optional<Node> Filesystem::node(const ImagePath& path) const {
+    const auto found = entries_.find(path);
+    return found != entries_.end() ? std::optional(found->second->without_content()) : std::nullopt;
+}
+
+Walk Filesystem::walk(std::string_view path) const {
+    return walk_links(path, [this](const ImagePath& each) { return node(each); });
+}
+
+std::optional<ImagePath> Filesystem::resolve(std::string_view path) const {
+    const auto walked = walk(path);
+    return walked.found() ? std::optional(walked.path) : std::nullopt;
 }
 
 const Filesystem::Inode* Filesystem::find(std::string_view path) const {
@@ -118,14 +97,14 @@ Strings Filesystem::list(std::string_view folder) const {
     Strings names;
     const auto resolved = resolve(folder);
     if (!resolved) return names;
-    for (auto [at, end] = below(*resolved); at != end;) {
+    for (auto [at, end] = entries_below(entries_, *resolved); at != end;) {
         if (at->first.parent() == *resolved) {
             names.push_back((at++)->first.name());
             continue;
         }
         auto subfolder = at->first;
         while (subfolder.parent() != *resolved) subfolder = subfolder.parent();
-        at = below(subfolder).second;
+        at = entries_below(entries_, subfolder).second;
     }
     return names;
 }

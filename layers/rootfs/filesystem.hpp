@@ -2,6 +2,7 @@
 
 #include "layers/rootfs/archive_reader.hpp"
 #include "layers/rootfs/file_view.hpp"
+#include "layers/rootfs/link_walk.hpp"
 
 namespace cudalayer {
 
@@ -29,19 +30,17 @@ public:
     // Lays a layer on top, with its whiteouts applied.
     void apply(Readable& layer, const Keep& keep);
 
-    std::optional<ImagePath> resolve(std::string_view path) const override { return walk(path, false); }
+    std::optional<ImagePath> resolve(std::string_view path) const override;
     Strings list(std::string_view folder) const override;
     std::string content(std::string_view path) const override;
-    // As resolve(), with the parts that do not exist yet left as they are. Nothing where links go in a circle.
-    std::optional<ImagePath> destination(std::string_view path) const { return walk(path, true); }
+    Walk walk(std::string_view path) const;
+    // What is at a path in which no folder is a link, without a file's content.
+    std::optional<Node> node(const ImagePath& path) const;
     // What is at the resolved path, or null.
     const Inode* find(std::string_view path) const;
     const Entries& entries() const { return entries_; }
 
 private:
-    std::optional<ImagePath> walk(std::string_view path, bool allow_missing) const;
-    // The entries that a folder holds, at any depth.
-    std::pair<Entries::const_iterator, Entries::const_iterator> below(const ImagePath& folder) const;
     void erase_below(const ImagePath& folder);
     void add(const ImagePath& path, std::shared_ptr<const Inode> inode);
 

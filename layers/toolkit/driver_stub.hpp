@@ -6,6 +6,11 @@
 
 namespace cudalayer {
 
+// None of the wheel's files, but a libcuda for linkers, made from its cuda.h.
+struct DriverStub {
+    Platform platform;
+};
+
 // A libcuda.so that names every function of `cuda_h`, for `-lcuda` where there is no driver.
 // It has sections, which linkers read, but no segments, so the loader refuses it under any name.
 std::string driver_stub(std::string_view cuda_h, const Platform& platform);

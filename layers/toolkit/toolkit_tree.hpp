@@ -1,9 +1,32 @@
 #pragma once
 
-#include "layers/pack/scheme.hpp"
+#include <optional>
+
+#include "layers/util/node.hpp"
+#include "layers/util/text.hpp"
 
 // The scheme of NVIDIA's wheels. It goes by the members' names alone, so it can be applied without the wheel.
 namespace cudalayer {
+
+// Where the toolkit lies in an image.
+inline const ImagePath cuda_root = "usr/local/cuda";
+
+// An NVIDIA wheel's files, in the tree of a CUDA toolkit.
+struct ToolkitTree {
+    std::string component;
+    bool windows = false;
+};
+
+// What a scheme makes of a wheel.
+struct Placement {
+    struct Entry {
+        ImagePath path;  // below `root`
+        Node node;
+        std::optional<std::size_t> member;  // the one with the content, where the node does not hold it
+    };
+    ImagePath root;
+    std::vector<Entry> entries;  // in the order of the layer; no folders
+};
 
 // "nvidia/cudnn/lib/x" is "lib/x" in the folder "nvidia/cudnn", and "cusparselt/lib/x" likewise.
 struct Payload {

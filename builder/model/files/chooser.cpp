@@ -4,6 +4,7 @@
 #include "builder/model/files/links.hpp"
 #include "layers/os/staging.hpp"
 #include "layers/toolkit/wheel_facts.hpp"
+#include "layers/util/safe_name.hpp"
 #include "layers/util/task.hpp"
 
 namespace cudalayer {

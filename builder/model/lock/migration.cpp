@@ -47,8 +47,8 @@ Json migrate_lock(Json lock) {
         Json versions = Json::object();
         for (const auto& consumer : image.at("with").get<Strings>()) versions[consumer] = 1;
         image["with"] = versions;
-        const std::string demands = image.at("inputs");
-        image["inputs"] = demands.empty() ? Json::object() : Json{{"demands", demands}};
+        const std::string dependencies = image.at("inputs");
+        image["inputs"] = dependencies.empty() ? Json::object() : Json{{"demands", dependencies}};
         for (auto& platform : image.at("platforms")) {
             migrate_base(platform.at("base"));
             for (auto& layer : platform.at("layers")) layer = migrate_layer(layer);

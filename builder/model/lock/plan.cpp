@@ -85,7 +85,7 @@ Contents contents_of(const ImagePlan& image, const PlatformPlan& plan) {
     Contents contents{.cuda = plan.cuda, .platform = plan.platform, .with = image.with};
     for (const auto& layer : plan.layers)
         contents.components.push_back(
-            Contents::Component::of(layer.component, layer.part(), facts_of(image, layer.part())));
+            Contents::Entry::of(layer.component, layer.part(), facts_of(image, layer.part())));
     for (const auto& part : plan.packages()) contents.packages.push_back(part.wheel);
     if (plan.base.facts) contents.system = plan.base.facts->packages;
     return contents;

@@ -65,13 +65,14 @@ PythonLock lock_of(const PythonFile& requirements, const fs::path& file) {
         if (!contains(requirements.editable, line)) loose.push_back(line + " names no package and version");
     }
     std::map<std::string, LockedPackage> packages;
-    for (const auto& demand : requirements.demands) {
-        const auto& requirement = demand.requirement;
-        if (demand.only_constrains) continue;
+    for (const auto& dependency : requirements.dependencies) {
+        const auto& requirement = dependency.requirement;
+        if (dependency.only_constrains) continue;
         auto& package = packages[requirement.name];
         package.name = requirement.name;
         if (requirement.by_url) package.source = Source::Archive;
-        if (!demand.wheel.empty()) package.files = {{.pin = {demand.wheel.filename().string()}, .path = demand.wheel}};
+        if (!dependency.wheel.empty())
+            package.files = {{.pin = {dependency.wheel.filename().string()}, .path = dependency.wheel}};
 
         const auto pinned = Version::try_parse(join(split(requirement.specifier.str(), "="), ""));
         if (!pinned || !requirement.specifier.is_exact()) continue;

@@ -6,8 +6,8 @@
 
 namespace cudalayer {
 
-// Someone's wish for a Python project.
-struct Demand {
+// A requirement, with who asks for it.
+struct Dependency {
     Requirement requirement;
     std::string asker;
     // The files that the asker accepts, where it lists any. A requirements file gives hashes with no names.
@@ -34,7 +34,7 @@ struct IndexLines {
 };
 
 struct PythonFile {
-    std::vector<Demand> demands;
+    std::vector<Dependency> dependencies;
     Strings unread;    // as FILE:LINE, the folders, archives and repositories that it installs
     Strings editable;  // those of them that are -e lines
     IndexLines indexes;
@@ -46,12 +46,12 @@ struct PythonFile {
 };
 
 // What a uv.lock, pylock.toml, poetry.lock, requirements file or wheel installs on `target`. A lock lists every
-// package, so only its NVIDIA ones are demanded.
+// package, so only its NVIDIA ones are dependencies.
 PythonFile read_python_file(const fs::path& file, const PythonTarget& target, const Choices& choices);
-PythonFile demands_of(const PythonLock& lock, const std::string& file);
+PythonFile dependencies_of(const PythonLock& lock, const std::string& file);
 
 PythonFile read_requirements(const fs::path& file, const PythonTarget& target);
 // For a wheel that is named by its path. One that is not there counts as named by URL.
-Demand wheel_demand(const fs::path& wheel, const std::string& asker);
+Dependency wheel_dependency(const fs::path& wheel, const std::string& asker);
 
 }  // namespace cudalayer

@@ -77,7 +77,7 @@ struct Reader {
             if (text.empty()) continue;
             const bool followed = with_context(where, [&] {
                 return text[0] == '-' ? read_options(file, text, where, constrains)
-                                      : read_demand(file, text, constrains);
+                                      : read_dependency(file, text, constrains);
             });
             if (!followed && !constrains) found.unread.push_back(where);
         }
@@ -127,36 +127,36 @@ struct Reader {
         }
     }
 
-    bool read_demand(const fs::path& file, const std::string& line, bool constrains) {
+    bool read_dependency(const fs::path& file, const std::string& line, bool constrains) {
         const auto [text, options] = split_once(line, " --");
         const auto head = line.substr(0, line.find_first_of("@; "));
-        Demand demand{.asker = file.filename().string(), .from_file = true};
+        Dependency dependency{.asker = file.filename().string(), .from_file = true};
         if (line[0] == '.' || contains(head, "/") || matches_any(head, {"*.whl", "*.tar.gz", "*.zip"})) {
             const auto [named, marker] = split_once(text, ";");
             const auto path = percent_decoded(std::string(trim(named.substr(0, named.find_first_of("#?")))));
             if (!marker_holds(marker, target)) return true;
             if (!WheelName::try_parse(fs::path(path).filename().string())) return false;
-            demand = wheel_demand(file.parent_path() / path, demand.asker);
+            dependency = wheel_dependency(file.parent_path() / path, dependency.asker);
         } else {
-            demand.requirement = Requirement::parse(text);
+            dependency.requirement = Requirement::parse(text);
         }
-        demand.only_constrains = constrains;
+        dependency.only_constrains = constrains;
         for (const auto& word : split(lower(options), " =")) {
-            if (word.starts_with("sha256:")) demand.files.push_back({"", Digest::parse(word)});
+            if (word.starts_with("sha256:")) dependency.files.push_back({"", Digest::parse(word)});
         }
-        if (marker_holds(demand.requirement.marker, target)) found.demands.push_back(demand);
+        if (marker_holds(dependency.requirement.marker, target)) found.dependencies.push_back(dependency);
         return true;
     }
 };
 
 }  // namespace
 
-Demand wheel_demand(const fs::path& wheel, const std::string& asker) {
+Dependency wheel_dependency(const fs::path& wheel, const std::string& asker) {
     const auto name = WheelName::parse(wheel.filename().string());
-    Demand demand{Requirement::parse(name.project + "==" + name.version.str()), asker, {}, true};
-    demand.requirement.by_url = !is_readable_file(wheel);
-    if (!demand.requirement.by_url) demand.wheel = wheel;
-    return demand;
+    Dependency dependency{Requirement::parse(name.project + "==" + name.version.str()), asker, {}, true};
+    dependency.requirement.by_url = !is_readable_file(wheel);
+    if (!dependency.requirement.by_url) dependency.wheel = wheel;
+    return dependency;
 }
 
 PythonFile read_requirements(const fs::path& file, const PythonTarget& target) {

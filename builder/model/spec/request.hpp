@@ -24,7 +24,7 @@ struct Copy {
     bool into_folder = false;  // the destination was typed with a slash at its end
 };
 
-// What a user asks an image to be. However it was spelled, the same wish gives the same Request.
+// What a user asks an image to be. However it was spelled, the same image gives the same Request.
 struct Request {
     std::string cuda;
     StringMap components;  // each with its version, or ""

@@ -15,7 +15,7 @@ struct Setting {
         Image,
         Origins,
         Names,
-        Places,
+        Outputs,
     };
 
     std::string key;

@@ -71,7 +71,7 @@ public:
         if (!draft_) return false;
         draft_->commit(path_);
         const std::lock_guard lock(store_.mutex_);
-        store_.mishaps_[digest_].copy_is_stuck = false;
+        store_.failures_[digest_].copy_is_stuck = false;
         return true;
     }
 
@@ -79,14 +79,14 @@ public:
         std::error_code refused;
         fs::remove(path_, refused);
         const std::lock_guard lock(store_.mutex_);
-        auto& mishaps = store_.mishaps_[digest_];
-        mishaps.copy_is_stuck = static_cast<bool>(refused);
-        return ++mishaps.damaged_copies <= max_damaged_copies;
+        auto& failures = store_.failures_[digest_];
+        failures.copy_is_stuck = static_cast<bool>(refused);
+        return ++failures.damaged_copies <= max_damaged_copies;
     }
 
     bool forgive_download() override {
         const std::lock_guard lock(store_.mutex_);
-        return ++store_.mishaps_[digest_].damaged_downloads == 1;
+        return ++store_.failures_[digest_].damaged_downloads == 1;
     }
 
 private:
@@ -130,8 +130,8 @@ fs::path Store::scratch() { return prepare(scratch_folder) ? folder(scratch_fold
 
 bool Store::has(const Digest& digest) const {
     const std::lock_guard lock(mutex_);
-    const auto known = mishaps_.find(digest);
-    if (known != mishaps_.end() && known->second.copy_is_stuck) return false;
+    const auto known = failures_.find(digest);
+    if (known != failures_.end() && known->second.copy_is_stuck) return false;
     return is_readable_file(folder(files_folder) / digest.hex());
 }
 

@@ -41,7 +41,7 @@ public:
 private:
     class Slot;
     // What went wrong with a file in this process.
-    struct Mishaps {
+    struct Failures {
         int damaged_copies = 0;
         int damaged_downloads = 0;
         bool copy_is_stuck = false;  // it is damaged and cannot be removed
@@ -57,7 +57,7 @@ private:
     const http::Client& client_;
     mutable std::mutex mutex_;
     std::set<std::string> swept_;
-    std::map<Digest, Mishaps> mishaps_;
+    std::map<Digest, Failures> failures_;
 };
 
 }  // namespace cudalayer

@@ -4,6 +4,7 @@
 #include "builder/stages/collect/file_layers.hpp"
 #include "layers/python/compiler.hpp"
 #include "layers/toolkit/wheel_facts.hpp"
+#include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
 namespace {

@@ -126,10 +126,10 @@ void Folder::warn_of_changes(const Fingerprints& files, Reporter& reporter) cons
         reporter.warning("changed since the install; remove them and install again to restore them: " + join(changed));
 }
 
-Receipt::Component Folder::unpack(const PlannedLayer& layer, const Inputs& inputs) const {
+Receipt::Entry Folder::unpack(const PlannedLayer& layer, const Inputs& inputs) const {
     const auto& part = layer.part();
     const auto label = layer.label();
-    Receipt::Component component{part.key()};
+    Receipt::Entry component{part.key()};
     const auto package = inputs.wheels.open(part.wheel);
     package->use([&] {
         const Zip wheel(*package);

@@ -45,7 +45,7 @@ public:
 
 private:
     void warn_of_changes(const Fingerprints& files, Reporter& reporter) const;
-    Receipt::Component unpack(const PlannedLayer& layer, const Inputs& inputs) const;
+    Receipt::Entry unpack(const PlannedLayer& layer, const Inputs& inputs) const;
     Fingerprints stage_shared_files(const ImagePlan& plan) const;
     std::vector<Venv> linked_venvs(Reporter& reporter) const;
     // With no receipt, nothing of ours stays. Returns how many files left.

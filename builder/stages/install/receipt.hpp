@@ -15,12 +15,12 @@ std::string fingerprint(const fs::path& path);
 struct Receipt {
     static constexpr auto file = "share/cudalayer/receipt.json";
 
-    struct Component {
+    struct Entry {
         Digest part;  // the key of the Part that its files came from
         WheelFacts facts;
         Fingerprints files;
     };
-    std::map<std::string, Component> components;
+    std::map<std::string, Entry> components;
     Fingerprints shared_files;    // the toolkit's own, and those of the integrations
     std::set<std::string> venvs;  // that have links into the folder
 

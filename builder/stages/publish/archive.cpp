@@ -2,6 +2,7 @@
 #include "layers/oci/layout.hpp"
 #include "layers/os/process.hpp"
 #include "layers/os/staging.hpp"
+#include "layers/pack/tar.hpp"
 #include "layers/rootfs/archive_reader.hpp"
 #include "layers/util/json.hpp"
 

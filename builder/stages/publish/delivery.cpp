@@ -16,45 +16,45 @@ std::optional<BlobId> certain_id(const Layer& layer) {
 
 }  // namespace
 
-std::vector<Delivery::Parcel> Delivery::ask_destinations(const Layers& layers) {
-    std::vector<Parcel> parcels;
+std::vector<Delivery::Transfer> Delivery::ask_destinations(const Layers& layers) {
+    std::vector<Transfer> transfers;
     auto taken_care_of = arrived_;  // a base may repeat a layer
     for (const auto& layer : layers) {
-        auto& parcel = parcels.emplace_back(Parcel{{layer}});
+        auto& transfer = transfers.emplace_back(Transfer{{layer}});
         const auto& info = layer->info();
         for (const auto& destination : destinations_) {
             if (!destination->takes(info.platform)) continue;
-            parcel.takers.push_back(destination.get());
+            transfer.takers.push_back(destination.get());
             if (!info.record || taken_care_of.emplace(destination.get(), info.record->blob.digest).second)
-                parcel.missing.push_back(destination.get());
+                transfer.missing.push_back(destination.get());
         }
     }
-    parallel_for(parcels.size(), parallel_questions, [&](std::size_t i) {
-        auto& parcel = parcels[i];
-        if (const auto& record = parcel.layer().info().record)
-            std::erase_if(parcel.missing, [&](Destination* destination) { return destination->has(record->blob); });
+    parallel_for(transfers.size(), parallel_questions, [&](std::size_t i) {
+        auto& transfer = transfers[i];
+        if (const auto& record = transfer.layer().info().record)
+            std::erase_if(transfer.missing, [&](Destination* destination) { return destination->has(record->blob); });
     });
-    return parcels;
+    return transfers;
 }
 
 std::vector<LayerReport> Delivery::survey(const Layers& layers) {
     std::vector<LayerReport> reports;
-    for (auto& parcel : ask_destinations(layers)) {
-        parcel.report.is_transferred = !parcel.missing.empty();
-        if (parcel.must_be_written()) parcel.report.download = parcel.layer().download();
-        reports.push_back(parcel.report);
+    for (auto& transfer : ask_destinations(layers)) {
+        transfer.report.is_transferred = !transfer.missing.empty();
+        if (transfer.must_be_written()) transfer.report.download = transfer.layer().download();
+        reports.push_back(transfer.report);
     }
     return reports;
 }
 
-void Delivery::borrow(Parcel& parcel) {
-    const auto& info = parcel.layer().info();
+void Delivery::borrow(Transfer& transfer) {
+    const auto& info = transfer.layer().info();
     const auto mounts = [&](Destination* destination) { return destination->borrow(info.record->blob, info.origin); };
-    if (info.record && std::erase_if(parcel.missing, mounts) > 0) parcel.report.outcome = "mounted";
+    if (info.record && std::erase_if(transfer.missing, mounts) > 0) transfer.report.outcome = "mounted";
 }
 
-BlobId Delivery::write(Parcel& parcel, Sink& out, Sink* copy) const {
-    const auto& layer = parcel.layer();
+BlobId Delivery::write(Transfer& transfer, Sink& out, Sink* copy) const {
+    const auto& layer = transfer.layer();
     const auto announced = certain_id(layer);
     std::uint64_t done = 0;
     CallSink counted([&](std::string_view bytes) {
@@ -64,59 +64,59 @@ BlobId Delivery::write(Parcel& parcel, Sink& out, Sink* copy) const {
         if (copy != nullptr) copy->write(bytes);
         if (done >= worth_showing) reporter_.progress(layer.info().label, done, layer.size());
     });
-    return parcel.written.emplace(layer.write(counted)).record.blob;
+    return transfer.written.emplace(layer.write(counted)).record.blob;
 }
 
 // The layer is packed once, into the first destination. The others get a copy of those bytes.
-void Delivery::send(Parcel& parcel) {
-    const auto& layer = parcel.layer();
-    parcel.report.download = layer.download();
-    if (parcel.missing.empty()) {
+void Delivery::send(Transfer& transfer) {
+    const auto& layer = transfer.layer();
+    transfer.report.download = layer.download();
+    if (transfer.missing.empty()) {
         NullSink nowhere;
-        write(parcel, nowhere, nullptr);
+        write(transfer, nowhere, nullptr);
         return reporter_.finished(layer.info().label);
     }
-    auto* first = parcel.missing.front();
+    auto* first = transfer.missing.front();
     const auto id = certain_id(layer);
     // Bytes that may differ from the record may be new to those who had the record's.
-    auto others = id ? parcel.missing : parcel.takers;
+    auto others = id ? transfer.missing : transfer.takers;
     std::erase(others, first);
 
     std::shared_ptr<File> copy;
     const auto made = first->put(id, [&](Sink& out) {
         if (!others.empty()) copy = nameless_file(scratch_());
-        return write(parcel, out, copy.get());
+        return write(transfer, out, copy.get());
     });
-    parcel.report.is_transferred = true;
-    parcel.report.outcome = first->verb();
+    transfer.report.is_transferred = true;
+    transfer.report.outcome = first->verb();
     for (auto* destination : others) {
         if (!id && destination->has(made)) continue;
         destination->put(made, [&](Sink& out) {
             copy->copy_all(out);
             return BlobId(made);
         });
-        parcel.report.outcome = destination->verb();
+        transfer.report.outcome = destination->verb();
     }
     reporter_.finished(layer.info().label);
 }
 
-void Delivery::note_arrival(const Parcel& parcel) {
-    const auto& digest = (parcel.written ? parcel.written->record : *parcel.layer().info().record).blob.digest;
-    for (const auto* destination : parcel.takers) arrived_.emplace(destination, digest);
-    if (parcel.report.outcome != LayerReport().outcome) moved_[digest] = parcel.report;
+void Delivery::note_arrival(const Transfer& transfer) {
+    const auto& digest = (transfer.written ? transfer.written->record : *transfer.layer().info().record).blob.digest;
+    for (const auto* destination : transfer.takers) arrived_.emplace(destination, digest);
+    if (transfer.report.outcome != LayerReport().outcome) moved_[digest] = transfer.report;
 }
 
 std::vector<std::optional<Written>> Delivery::make(const Layers& layers) {
-    auto parcels = ask_destinations(layers);
-    if (std::any_of(parcels.begin(), parcels.end(), std::mem_fn(&Parcel::must_be_written)) &&
+    auto transfers = ask_destinations(layers);
+    if (std::any_of(transfers.begin(), transfers.end(), std::mem_fn(&Transfer::must_be_written)) &&
         !std::exchange(is_checked_, true)) {
         for (const auto& destination : destinations_) destination->check();
     }
-    parallel_for(parcels.size(), parallel_questions, [&](std::size_t i) { borrow(parcels[i]); });
+    parallel_for(transfers.size(), parallel_questions, [&](std::size_t i) { borrow(transfers[i]); });
     std::vector<Fetch> fetches;
-    for (auto& parcel : parcels) {
-        if (parcel.must_be_written())
-            fetches.push_back({parcel.layer().size(), [&] { parcel.layer().locate(); }, [&] { send(parcel); }});
+    for (auto& transfer : transfers) {
+        if (transfer.must_be_written())
+            fetches.push_back({transfer.layer().size(), [&] { transfer.layer().locate(); }, [&] { send(transfer); }});
     }
     std::uint64_t total = 0;
     for (const auto& fetch : fetches) total += fetch.size;
@@ -127,9 +127,9 @@ std::vector<std::optional<Written>> Delivery::make(const Layers& layers) {
     reporter_.expect(0);
 
     std::vector<std::optional<Written>> written;
-    for (auto& parcel : parcels) {
-        note_arrival(parcel);
-        written.push_back(std::move(parcel.written));
+    for (auto& transfer : transfers) {
+        note_arrival(transfer);
+        written.push_back(std::move(transfer.written));
     }
     return written;
 }

@@ -29,7 +29,7 @@ public:
     std::vector<LayerReport> publish(const Image& image);
 
 private:
-    struct Parcel {
+    struct Transfer {
         LayerReport report;
         std::vector<Destination*> takers;   // that want this platform
         std::vector<Destination*> missing;  // those of them that lack it
@@ -39,11 +39,11 @@ private:
         bool must_be_written() const { return !missing.empty() || !layer().info().record; }
     };
 
-    std::vector<Parcel> ask_destinations(const Layers& layers);
-    static void borrow(Parcel& parcel);
-    void send(Parcel& parcel);
-    BlobId write(Parcel& parcel, Sink& out, Sink* copy) const;
-    void note_arrival(const Parcel& parcel);
+    std::vector<Transfer> ask_destinations(const Layers& layers);
+    static void borrow(Transfer& transfer);
+    void send(Transfer& transfer);
+    BlobId write(Transfer& transfer, Sink& out, Sink* copy) const;
+    void note_arrival(const Transfer& transfer);
 
     const Destinations& destinations_;
     std::size_t jobs_;

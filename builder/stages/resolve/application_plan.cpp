@@ -49,15 +49,16 @@ std::uint64_t main_generation(const Catalogue& catalogue, const Request& request
 ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& application, const std::string& file,
                             std::uint64_t generation) {
     ConsumerNeeds needs;
-    for (const auto& demand : application.requirements.value_or(demands_of(application.lock, file)).demands) {
-        const auto& name = demand.requirement.name;
-        if (demand.only_constrains || !is_component_of(catalogue, name, generation) ||
+    for (const auto& dependency :
+         application.requirements.value_or(dependencies_of(application.lock, file)).dependencies) {
+        const auto& name = dependency.requirement.name;
+        if (dependency.only_constrains || !is_component_of(catalogue, name, generation) ||
             contains(application.skipped, name))
             continue;
-        auto& wish = needs.wishes[catalogue.project(name).value().component->name];
-        wish.reason = "wanted by " + demand.asker;
-        wish.required = true;
-        wish.demands.push_back(demand);
+        auto& need = needs.components[catalogue.project(name).value().component->name];
+        need.reason = "wanted by " + dependency.asker;
+        need.required = true;
+        need.dependencies.push_back(dependency);
     }
     for (const auto& package : application.lock.packages) {
         if (package.name == meta_package) needs.release = Version::try_parse(package.version);
@@ -75,7 +76,7 @@ ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& appli
 // The lock's own, and those that the user names with all that these need.
 PlatformPlan plan_components(const ResolveInputs& inputs, Request request, const ConsumerNeeds& needs,
                              const PythonTarget& target) {
-    if (needs.wishes.empty() && request.components.empty() && request.cuda.empty()) {
+    if (needs.components.empty() && request.components.empty() && request.cuda.empty()) {
         for (const auto& [package, generation] : needs.loaders) {
             inputs.reporter.warning(
                 fmt::format("{} loads CUDA {}, which the lock does not bring; name it, as in --components cublas,cudnn",
@@ -83,9 +84,9 @@ PlatformPlan plan_components(const ResolveInputs& inputs, Request request, const
         }
         return {.platform = target.platform, .created = date_without_cuda};
     }
-    request.deps = request.deps && (needs.wishes.empty() || !request.components.empty());
+    request.deps = request.deps && (needs.components.empty() || !request.components.empty());
     auto plan = select_layers(inputs, request, needs, target, nullptr);
-    for (auto& layer : plan.layers) layer.is_linked = needs.wishes.contains(layer.component);
+    for (auto& layer : plan.layers) layer.is_linked = needs.components.contains(layer.component);
     return plan;
 }
 

@@ -1,4 +1,4 @@
-#include "builder/stages/resolve/wishes.hpp"
+#include "builder/stages/resolve/consumer_needs.hpp"
 
 namespace cudalayer {
 namespace {
@@ -58,11 +58,11 @@ ConsumerNeeds jcuda_needs(const Catalogue& catalogue, const Request& request) {
         if (std::none_of(component.aliases.begin(), component.aliases.end(), is_artifact)) continue;
         if (whole || component.name == "runtime" || component.name == "nvrtc" ||
             std::any_of(artifacts.begin(), artifacts.end(), named)) {
-            needs.wishes[component.name] = {"linked by " + asker, true};
+            needs.components[component.name] = {"linked by " + asker, true};
         }
     }
     const auto cudnn = catalogue.component("cudnn").project_in(needs.toolkit->generation());
-    needs.wishes["cudnn"].demands.push_back(
+    needs.components["cudnn"].dependencies.push_back(
         {.requirement = {.name = cudnn, .specifier = release->second}, .asker = asker, .only_constrains = true});
     return needs;
 }

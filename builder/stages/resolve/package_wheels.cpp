@@ -134,8 +134,8 @@ Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& t
 // By package, the hashes that a requirements file lists.
 std::map<std::string, std::set<Digest>> listed_hashes(const Application& application) {
     std::map<std::string, std::set<Digest>> hashes;
-    for (const auto& demand : application.requirements.value_or(PythonFile()).demands) {
-        for (const auto& file : demand.files) hashes[demand.requirement.name].insert(file.sha256);
+    for (const auto& dependency : application.requirements.value_or(PythonFile()).dependencies) {
+        for (const auto& file : dependency.files) hashes[dependency.requirement.name].insert(file.sha256);
     }
     return hashes;
 }
@@ -208,10 +208,10 @@ void check_complete(const ResolveInputs& inputs, const Application& application,
                 queue.emplace_back(requirement.name, extra);
         }
     };
-    for (const auto& demand : application.requirements.value_or(PythonFile()).demands) {
-        if (demand.only_constrains) continue;
-        listed.insert(demand.requirement.name);
-        ask(demand.requirement);
+    for (const auto& dependency : application.requirements.value_or(PythonFile()).dependencies) {
+        if (dependency.only_constrains) continue;
+        listed.insert(dependency.requirement.name);
+        ask(dependency.requirement);
     }
 
     std::set<std::string> lines;

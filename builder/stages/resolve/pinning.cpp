@@ -5,19 +5,19 @@
 namespace cudalayer {
 namespace {
 
-bool is_for(const Catalogue& catalogue, const Demand& demand, const Toolkit& toolkit) {
-    const auto project = catalogue.project(demand.requirement.name);
-    return project && project->component->project_in(toolkit.generation()) == demand.requirement.name;
+bool is_for(const Catalogue& catalogue, const Dependency& dependency, const Toolkit& toolkit) {
+    const auto project = catalogue.project(dependency.requirement.name);
+    return project && project->component->project_in(toolkit.generation()) == dependency.requirement.name;
 }
 
-std::string skip_hint(const Catalogue& catalogue, const Demand* first, const Demand& second) {
+std::string skip_hint(const Catalogue& catalogue, const Dependency* first, const Dependency& second) {
     std::set<std::string> options;
-    for (const auto* demand : {first, &second}) {
-        if (demand == nullptr) continue;
-        const auto generation = catalogue.project(demand->requirement.name).value().generation;
-        if (!demand->brought_by.empty()) {
-            options.insert("--skip " + demand->brought_by);
-        } else if (demand->from_file && generation != 0) {
+    for (const auto* dependency : {first, &second}) {
+        if (dependency == nullptr) continue;
+        const auto generation = catalogue.project(dependency->requirement.name).value().generation;
+        if (!dependency->brought_by.empty()) {
+            options.insert("--skip " + dependency->brought_by);
+        } else if (dependency->from_file && generation != 0) {
             options.insert(fmt::format("--skip 'nvidia-*-cu{}'", generation));
         }
     }
@@ -25,17 +25,18 @@ std::string skip_hint(const Catalogue& catalogue, const Demand* first, const Dem
 }
 
 // The first asker whose list of hashes lacks this file's.
-const Demand* asker_without_hash(const Wish& wish, const Digest& sha256) {
-    for (const auto& demand : wish.demands) {
+const Dependency* asker_without_hash(const ComponentNeed& need, const Digest& sha256) {
+    for (const auto& dependency : need.dependencies) {
         const auto same = [&](const Pin& file) { return file.sha256 == sha256; };
-        if (!demand.files.empty() && std::none_of(demand.files.begin(), demand.files.end(), same)) return &demand;
+        if (!dependency.files.empty() && std::none_of(dependency.files.begin(), dependency.files.end(), same))
+            return &dependency;
     }
     return nullptr;
 }
 
 // Our pins, and then the files that the askers' locks name.
 std::vector<Pin> pins_at_hand(const Catalogue& catalogue, const Toolkit& toolkit, const Component& component,
-                              const Wish& wish, const PythonTarget& target) {
+                              const ComponentNeed& need, const PythonTarget& target) {
     auto toolkits = catalogue.generation(toolkit.generation());
     toolkits.push_back(&toolkit);
     std::vector<Pin> pins;
@@ -43,14 +44,14 @@ std::vector<Pin> pins_at_hand(const Catalogue& catalogue, const Toolkit& toolkit
         if (const auto* pin = each->pin(component.source(), target.platform)) pins.push_back(*pin);
     }
     std::vector<Pin> named;
-    for (const auto& demand : wish.demands) {
-        for (const auto& file : demand.files) {
+    for (const auto& dependency : need.dependencies) {
+        for (const auto& file : dependency.files) {
             const auto name = WheelName::try_parse(file.file);
-            if (!name || !name->suits(target) || name->project != demand.requirement.name) continue;
+            if (!name || !name->suits(target) || name->project != dependency.requirement.name) continue;
             for (const auto& ours : pins) {
                 if (ours.file != file.file || ours.sha256 == file.sha256) continue;
-                throw Error("{} has the wrong hash for {}: it lists {}, but the file has {}", demand.asker, file.file,
-                            file.sha256.str(), ours.sha256.str());
+                throw Error("{} has the wrong hash for {}: it lists {}, but the file has {}", dependency.asker,
+                            file.file, file.sha256.str(), ours.sha256.str());
             }
             named.push_back(file);
         }
@@ -61,18 +62,19 @@ std::vector<Pin> pins_at_hand(const Catalogue& catalogue, const Toolkit& toolkit
     return pins;
 }
 
-Pin pin_from_index(WheelFinder& index, const std::string& project, const Wish& wish, const PythonTarget& target) {
+Pin pin_from_index(WheelFinder& index, const std::string& project, const ComponentNeed& need,
+                   const PythonTarget& target) {
     WheelQuery query{project, target};
-    for (const auto& demand : wish.demands) query.specifiers.push_back(demand.requirement.specifier);
+    for (const auto& dependency : need.dependencies) query.specifiers.push_back(dependency.requirement.specifier);
     const auto best = index.best(query);
     if (!best) throw index.missing(query);
     auto pin = index.pin(*best);
-    const auto* asker = asker_without_hash(wish, pin.sha256);
+    const auto* asker = asker_without_hash(need, pin.sha256);
     if (asker == nullptr) return pin;
     std::optional<Link> listed;
     index.each_wheel(project, [&](const Link& link) {
-        if (listed || !link.sha256 || asker_without_hash(wish, *link.sha256) != nullptr) return;
-        if (link.name.suits(target) && wish.allows(link.name.version)) listed = link;
+        if (listed || !link.sha256 || asker_without_hash(need, *link.sha256) != nullptr) return;
+        if (link.name.suits(target) && need.allows(link.name.version)) listed = link;
     });
     if (listed) return index.pin(*listed);
     throw Error("{} has the hash {}, which {} does not list", pin.file, pin.sha256.str(), asker->asker);
@@ -80,15 +82,15 @@ Pin pin_from_index(WheelFinder& index, const std::string& project, const Wish& w
 
 }  // namespace
 
-bool Wish::allows(const Version& version) const {
-    return std::all_of(demands.begin(), demands.end(),
-                       [&](const Demand& demand) { return demand.requirement.specifier.allows(version); });
+bool ComponentNeed::allows(const Version& version) const {
+    return std::all_of(dependencies.begin(), dependencies.end(),
+                       [&](const Dependency& dependency) { return dependency.requirement.specifier.allows(version); });
 }
 
-std::string Wish::askers() const {
+std::string ComponentNeed::askers() const {
     Strings lines;
-    for (const auto& demand : demands) {
-        if (!contains(lines, demand.str())) lines.push_back(demand.str());
+    for (const auto& dependency : dependencies) {
+        if (!contains(lines, dependency.str())) lines.push_back(dependency.str());
     }
     return join(lines, "; ");
 }
@@ -106,25 +108,25 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
         toolkits.clear();
         for (const auto& series : catalogue.series()) toolkits.push_back(&catalogue.toolkit(series.str()));
     }
-    const Demand* decider = nullptr;
-    for (const auto& [name, wish] : needs.wishes) {
-        for (const auto& demand : wish.demands) {
-            if (demand.only_constrains) continue;
-            std::erase_if(toolkits, [&](const Toolkit* toolkit) { return !is_for(catalogue, demand, *toolkit); });
+    const Dependency* decider = nullptr;
+    for (const auto& [name, need] : needs.components) {
+        for (const auto& dependency : need.dependencies) {
+            if (dependency.only_constrains) continue;
+            std::erase_if(toolkits, [&](const Toolkit* toolkit) { return !is_for(catalogue, dependency, *toolkit); });
             if (toolkits.empty() && decided.empty()) {
-                throw Error("{}, and no toolkit of that generation is known", demand.str())
+                throw Error("{}, and no toolkit of that generation is known", dependency.str())
                     .hint("`cudalayer resolve X.Y --specs DIR` adds one")
                     .usage();
             }
             if (toolkits.empty()) {
-                throw Error("two generations of CUDA cannot share an image: {}, but {}", decided, demand.str())
+                throw Error("two generations of CUDA cannot share an image: {}, but {}", decided, dependency.str())
                     .hint("they use the same file names; choose releases for one generation{}",
-                          skip_hint(catalogue, decider, demand))
+                          skip_hint(catalogue, decider, dependency))
                     .usage();
             }
             if (!decided.empty()) continue;
-            decided = demand.str();
-            decider = &demand;
+            decided = dependency.str();
+            decider = &dependency;
         }
     }
     if (decided.empty() && !needs.loaders.empty()) {
@@ -134,9 +136,9 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
     const auto score = [&](const Toolkit* toolkit) {
         // cuDNN and its like say little about the toolkit, and the runtime nearly all.
         int suited = needs.release && needs.release->series() == toolkit->name() ? 1000 : 0;
-        for (const auto& [name, wish] : needs.wishes) {
+        for (const auto& [name, need] : needs.components) {
             const auto* pin = toolkit->pin(name, platform);
-            if (pin != nullptr && wish.allows(version_of(*pin)))
+            if (pin != nullptr && need.allows(version_of(*pin)))
                 suited += name == "runtime" ? 100 : catalogue.component(name).own_release ? 1 : 5;
         }
         return std::pair(suited, toolkit->release);
@@ -146,18 +148,18 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
 }
 
 std::optional<Pin> choose_wheel(const ResolveInputs& inputs, const Toolkit& toolkit, const Component& component,
-                                const Wish& wish, const PythonTarget& target) {
+                                const ComponentNeed& need, const PythonTarget& target) {
     const auto* own = toolkit.pin(component.source(), target.platform);
-    if (wish.demands.empty()) return own != nullptr ? std::optional(*own) : std::nullopt;
-    for (const auto& pin : pins_at_hand(inputs.catalogue, toolkit, component, wish, target)) {
-        if (wish.allows(version_of(pin)) && asker_without_hash(wish, pin.sha256) == nullptr) return pin;
+    if (need.dependencies.empty()) return own != nullptr ? std::optional(*own) : std::nullopt;
+    for (const auto& pin : pins_at_hand(inputs.catalogue, toolkit, component, need, target)) {
+        if (need.allows(version_of(pin)) && asker_without_hash(need, pin.sha256) == nullptr) return pin;
     }
     const auto project = inputs.catalogue.component(component.source()).project_in(toolkit.generation());
-    auto pin = with_context(wish.askers(), [&] { return pin_from_index(inputs.wheels, project, wish, target); });
+    auto pin = with_context(need.askers(), [&] { return pin_from_index(inputs.wheels, project, need, target); });
     // From CUDA 13 on, a project's name no longer tells the generations apart.
     if (own != nullptr && !contains(project, fmt::format("-cu{}", toolkit.generation())) &&
         version_of(pin).part(0) != version_of(*own).part(0)) {
-        throw Error("{}, which is not for CUDA {}", wish.askers(), toolkit.generation()).usage();
+        throw Error("{}, which is not for CUDA {}", need.askers(), toolkit.generation()).usage();
     }
     return pin;
 }

@@ -26,7 +26,7 @@ std::vector<Requirement> requirements_of(const Link& link, const std::string& me
     return requirements;
 }
 
-PythonGraph::PythonGraph(const ResolveInputs& inputs, Rules rules, const std::vector<Demand>& roots)
+PythonGraph::PythonGraph(const ResolveInputs& inputs, Rules rules, const std::vector<Dependency>& roots)
     : inputs_(inputs), rules_(std::move(rules)) {
     for (int walks = 0; walks < max_walks; ++walks) {
         if (walk(roots)) return;
@@ -38,7 +38,8 @@ PythonGraph::PythonGraph(const ResolveInputs& inputs, Rules rules, const std::ve
 
 WheelQuery PythonGraph::query(const std::string& name) const {
     WheelQuery query{.project = name, .target = rules_.target, .allows_prereleases = rules_.allows_prereleases};
-    for (const auto& demand : projects_.at(name).wish.demands) query.specifiers.push_back(demand.requirement.specifier);
+    for (const auto& dependency : projects_.at(name).need.dependencies)
+        query.specifiers.push_back(dependency.requirement.specifier);
     for (auto [at, end] = learned_.equal_range(name); at != end; ++at) query.specifiers.push_back(at->second);
     if (rejected_.contains(name)) query.rejected = rejected_.at(name);
     return query;
@@ -58,20 +59,20 @@ std::set<std::string> PythonGraph::leading_to_cuda() const {
     return found;
 }
 
-// Returns the wanted projects that got a demand.
+// Returns the wanted projects that got a dependency.
 std::set<std::string> PythonGraph::add_demands(const Level& level) {
     std::set<std::string> touched;
-    for (const auto& [parent, demand] : level) {
-        const auto& name = demand.requirement.name;
+    for (const auto& [parent, dependency] : level) {
+        const auto& name = dependency.requirement.name;
         if (matches_any(name, rules_.skipped)) {
             skipped_.insert(name);
             continue;
         }
         auto& project = projects_[name];
-        project.wish.demands.push_back(demand);
+        project.need.dependencies.push_back(dependency);
         project.parents.push_back(parent);
-        if (!project.is_wanted() && !demand.only_constrains) {
-            project.wish.reason = "wanted by " + demand.asker;
+        if (!project.is_wanted() && !dependency.only_constrains) {
+            project.need.reason = "wanted by " + dependency.asker;
             project.wanted_by = project.parents.size() - 1;
         }
         if (project.is_wanted()) touched.insert(name);
@@ -81,7 +82,7 @@ std::set<std::string> PythonGraph::add_demands(const Level& level) {
 }
 
 // False where it learned something and must start again.
-bool PythonGraph::walk(const std::vector<Demand>& roots) {
+bool PythonGraph::walk(const std::vector<Dependency>& roots) {
     projects_.clear();
     Level level;
     for (const auto& root : roots) level.emplace_back("", root);
@@ -117,18 +118,18 @@ std::optional<Link> PythonGraph::best(const WheelQuery& query) {
 }
 
 std::optional<Link> PythonGraph::find(const std::string& name) {
-    const auto& wish = projects_.at(name).wish;
-    for (const auto& demand : wish.demands) {
-        if (demand.wheel.empty()) continue;
-        const auto file = demand.wheel.filename().string();
-        return Link{.file = file, .name = WheelName::parse(file), .local = demand.wheel};
+    const auto& need = projects_.at(name).need;
+    for (const auto& dependency : need.dependencies) {
+        if (dependency.wheel.empty()) continue;
+        const auto file = dependency.wheel.filename().string();
+        return Link{.file = file, .name = WheelName::parse(file), .local = dependency.wheel};
     }
     auto wanted = query(name);
     auto link = best(wanted);
-    if (link || exists(name, wish)) return link;
+    if (link || exists(name, need)) return link;
     // Where the askers conflict, the choice of any one of them shows whether that matters.
-    for (const auto& demand : wish.demands) {
-        wanted.specifiers = {demand.requirement.specifier};
+    for (const auto& dependency : need.dependencies) {
+        wanted.specifiers = {dependency.requirement.specifier};
         if (!link) link = best(wanted);
     }
     return link;
@@ -136,10 +137,14 @@ std::optional<Link> PythonGraph::find(const std::string& name) {
 
 void PythonGraph::choose(const std::string& name) {
     auto& project = projects_.at(name);
-    const auto& demands = project.wish.demands;
+    const auto& dependencies = project.need.dependencies;
     // A URL is not ours to fetch.
-    const auto closed = [](const Demand& demand) { return demand.is_locked() || demand.requirement.by_url; };
-    if (project.link || inputs_.catalogue.project(name) || std::any_of(demands.begin(), demands.end(), closed)) return;
+    const auto closed = [](const Dependency& dependency) {
+        return dependency.is_locked() || dependency.requirement.by_url;
+    };
+    if (project.link || inputs_.catalogue.project(name) ||
+        std::any_of(dependencies.begin(), dependencies.end(), closed))
+        return;
     if (name.starts_with("nvidia-") && project.first().from_file) return;
 
     project.link = find(name);
@@ -150,29 +155,30 @@ void PythonGraph::choose(const std::string& name) {
         project.offered_extras.push_back(normalise_name(extra));
 }
 
-bool PythonGraph::exists(const std::string& name, const Wish& wish) {
+bool PythonGraph::exists(const std::string& name, const ComponentNeed& need) {
     // An exact pin settles it with no index.
-    for (const auto& demand : wish.demands) {
-        const auto pinned = Version::try_parse(split_once(demand.requirement.specifier.str(), "==").second);
-        if (pinned && demand.requirement.specifier.is_exact()) return wish.allows(*pinned);
+    for (const auto& dependency : need.dependencies) {
+        const auto pinned = Version::try_parse(split_once(dependency.requirement.specifier.str(), "==").second);
+        if (pinned && dependency.requirement.specifier.is_exact()) return need.allows(*pinned);
     }
     WheelQuery any{name, rules_.target};
-    for (const auto& demand : wish.demands) any.specifiers.push_back(demand.requirement.specifier);
+    for (const auto& dependency : need.dependencies) any.specifiers.push_back(dependency.requirement.specifier);
     return inputs_.wheels.best(any) || inputs_.wheels.best_source(any);
 }
 
 bool PythonGraph::agrees(const std::string& name) {
     auto& project = projects_.at(name);
-    const auto& wish = project.wish;
-    const auto& demands = wish.demands;
-    if (project.link && wish.allows(project.link->name.version)) return true;
-    const bool is_by_path = std::any_of(demands.begin(), demands.end(), [](auto& each) { return !each.wheel.empty(); });
+    const auto& need = project.need;
+    const auto& dependencies = need.dependencies;
+    if (project.link && need.allows(project.link->name.version)) return true;
+    const bool is_by_path =
+        std::any_of(dependencies.begin(), dependencies.end(), [](auto& each) { return !each.wheel.empty(); });
     if (project.link && !is_by_path && (best(query(name)) || inputs_.wheels.best_source(query(name)))) {
-        for (const auto& demand : demands) learned_.emplace(name, demand.requirement.specifier);
+        for (const auto& dependency : dependencies) learned_.emplace(name, dependency.requirement.specifier);
         return false;
     }
-    const auto narrows = [](const Demand& demand) { return !demand.requirement.specifier.str().empty(); };
-    if (!project.link && (std::count_if(demands.begin(), demands.end(), narrows) < 2 || exists(name, wish)))
+    const auto narrows = [](const Dependency& dependency) { return !dependency.requirement.specifier.str().empty(); };
+    if (!project.link && (std::count_if(dependencies.begin(), dependencies.end(), narrows) < 2 || exists(name, need)))
         return true;
 
     project.is_in_conflict = true;
@@ -185,7 +191,7 @@ bool PythonGraph::agrees(const std::string& name) {
 // Steps back from a conflict, or throws where there is no way back.
 void PythonGraph::leave_conflict(const std::string& name) {
     if (first_conflict_.empty())
-        first_conflict_ = fmt::format("the versions of {} conflict: {}", name, projects_.at(name).wish.askers());
+        first_conflict_ = fmt::format("the versions of {} conflict: {}", name, projects_.at(name).need.askers());
     if (step_back(name, 0)) return;
     throw Error("{}", first_conflict_).hint("choose releases that agree, or pass a lock to --for").usage();
 }
@@ -213,21 +219,21 @@ void PythonGraph::follow(const std::string& name, Level& next) {
     auto& project = projects_.at(name);
     if (!project.link) return;
     std::set<std::string> extras = {""};
-    for (const auto& demand : project.wish.demands)
-        extras.insert(demand.requirement.extras.begin(), demand.requirement.extras.end());
+    for (const auto& dependency : project.need.dependencies)
+        extras.insert(dependency.requirement.extras.begin(), dependency.requirement.extras.end());
 
-    Demand demand{.asker = name + " " + project.link->name.version.str(), .brought_by = name};
+    Dependency dependency{.asker = name + " " + project.link->name.version.str(), .brought_by = name};
     if (is_cuda(name) && !project.is_direct()) {
-        demand.asker = project.first().asker + " through " + demand.asker;
-        demand.brought_by = project.first().brought_by;
+        dependency.asker = project.first().asker + " through " + dependency.asker;
+        dependency.brought_by = project.first().brought_by;
     }
     for (const auto& requirement : project.requirements) {
         const auto holds = [&](const auto& extra) { return marker_holds(requirement.marker, rules_.target, extra); };
         if (std::none_of(extras.begin(), extras.end(), holds) ||
             std::any_of(project.extras.begin(), project.extras.end(), holds))
             continue;
-        demand.requirement = requirement;
-        next.emplace_back(name, demand);
+        dependency.requirement = requirement;
+        next.emplace_back(name, dependency);
     }
     project.extras = extras;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "builder/stages/resolve/wishes.hpp"
+#include "builder/stages/resolve/consumer_needs.hpp"
 
 namespace cudalayer {
 
@@ -21,21 +21,21 @@ public:
     };
 
     struct Project {
-        Wish wish;
-        Strings parents;  // for each demand; empty for the user's own
+        ComponentNeed need;
+        Strings parents;  // for each dependency; empty for the user's own
         std::optional<Link> link;
         std::vector<Requirement> requirements;
         std::set<std::string> extras;  // those that were followed, with "" for the project itself
         Strings offered_extras;
-        std::size_t wanted_by = 0;  // the first demand that is no mere constraint
+        std::size_t wanted_by = 0;  // the first dependency that is no mere constraint
         bool is_in_conflict = false;
 
-        bool is_wanted() const { return !wish.reason.empty(); }
-        const Demand& first() const { return wish.demands.at(wanted_by); }
+        bool is_wanted() const { return !need.reason.empty(); }
+        const Dependency& first() const { return need.dependencies.at(wanted_by); }
         bool is_direct() const { return parents.at(wanted_by).empty(); }
     };
 
-    PythonGraph(const ResolveInputs& inputs, Rules rules, const std::vector<Demand>& roots);
+    PythonGraph(const ResolveInputs& inputs, Rules rules, const std::vector<Dependency>& roots);
 
     const std::map<std::string, Project>& projects() const { return projects_; }
     // The projects that were asked for and skipped.
@@ -45,14 +45,14 @@ public:
     WheelQuery query(const std::string& name) const;
 
 private:
-    using Level = std::vector<std::pair<std::string, Demand>>;  // each with the project that asks
+    using Level = std::vector<std::pair<std::string, Dependency>>;  // each with the project that asks
 
-    bool walk(const std::vector<Demand>& roots);
+    bool walk(const std::vector<Dependency>& roots);
     std::set<std::string> add_demands(const Level& level);
     std::optional<Link> best(const WheelQuery& query);
     std::optional<Link> find(const std::string& name);
     void choose(const std::string& name);
-    bool exists(const std::string& name, const Wish& wish);
+    bool exists(const std::string& name, const ComponentNeed& need);
     bool agrees(const std::string& name);
     void leave_conflict(const std::string& name);
     bool step_back(const std::string& name, int depth);

@@ -11,7 +11,7 @@ Choices choices_of(const Request& request) {
 }
 
 void append(PythonFile& all, PythonFile more) {
-    all.demands.insert(all.demands.end(), more.demands.begin(), more.demands.end());
+    all.dependencies.insert(all.dependencies.end(), more.dependencies.begin(), more.dependencies.end());
     all.unread.insert(all.unread.end(), more.unread.begin(), more.unread.end());
     all.locked_names.insert(all.locked_names.end(), more.locked_names.begin(), more.locked_names.end());
     all.indexes.add(more.indexes);
@@ -47,8 +47,8 @@ void add_application(const Application& application, const std::string& platform
         if (package.source == LockedPackage::Source::Repository)
             lines.insert(line + package.location.substr(package.location.rfind('@')));
     }
-    for (const auto& demand : application.requirements.value_or(PythonFile()).demands) {
-        for (const auto& file : demand.files) lines.insert(platform + file.sha256.hex());
+    for (const auto& dependency : application.requirements.value_or(PythonFile()).dependencies) {
+        for (const auto& file : dependency.files) lines.insert(platform + file.sha256.hex());
     }
     for (const auto& member : application.members) lines.insert(platform + member.folder.absolute());
 }
@@ -72,7 +72,7 @@ PythonFile read_python_inputs(const Catalogue& catalogue, const Request& request
     for (const auto& consumer : request.consumers) {
         const auto requirement = Requirement::parse(consumer);
         if (!is_jcuda(catalogue, consumer) && marker_holds(requirement.marker, target))
-            all.demands.push_back({requirement, request.source_of("for", "--for")});
+            all.dependencies.push_back({requirement, request.source_of("for", "--for")});
     }
     for (const auto& file : request.consumer_files) append(all, read_python_file(file, target, choices_of(request)));
     return all;
@@ -96,17 +96,17 @@ void check_choices(const Request& request, const std::set<std::string>& extras, 
 StringMap hash_of_inputs(const Request& request, const std::vector<PlatformPlan>& platforms) {
     std::map<std::string, std::set<std::string>> aspects;
     for (const auto& file : request.consumer_files) {
-        auto& demands = aspects["demands"];
+        auto& dependencies = aspects["demands"];
         auto& context = aspects["context"];
         for (const auto& plan : platforms) {
             const auto asked =
                 read_python_file(file, python_target(request, plan.platform, plan.base), choices_of(request));
-            for (const auto& demand : asked.demands) {
-                const auto line =
-                    fmt::format("{} {} {}", plan.platform.str(), demand.requirement.str(), demand.only_constrains);
-                demands.insert(line);
-                for (const auto& pin : demand.files) demands.insert(line + pin.sha256.hex());
-                for (const auto& need : demand.wheel.empty() ? Strings() : requirements_in(demand.wheel))
+            for (const auto& dependency : asked.dependencies) {
+                const auto line = fmt::format("{} {} {}", plan.platform.str(), dependency.requirement.str(),
+                                              dependency.only_constrains);
+                dependencies.insert(line);
+                for (const auto& pin : dependency.files) dependencies.insert(line + pin.sha256.hex());
+                for (const auto& need : dependency.wheel.empty() ? Strings() : requirements_in(dependency.wheel))
                     context.insert(line + need);
             }
             for (const auto& address : index_addresses(asked.indexes)) context.insert(address);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "builder/model/lock/plan.hpp"
-#include "builder/stages/resolve/wishes.hpp"
+#include "builder/stages/resolve/consumer_needs.hpp"
 
 namespace cudalayer {
 

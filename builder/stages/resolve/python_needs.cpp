@@ -1,4 +1,4 @@
-#include "builder/stages/resolve/python_doubts.hpp"
+#include "builder/stages/resolve/python_ambiguities.hpp"
 #include "builder/stages/resolve/python_inputs.hpp"
 
 namespace cudalayer {
@@ -10,7 +10,7 @@ Strings choices_with_cuda(const Request& request, const PythonTarget& target) {
     for (const auto& file : request.consumer_files) {
         const auto consider = [&](const Choices& choices, const std::string& option) {
             try {
-                if (!read_python_file(file, target, choices).demands.empty()) options.push_back(option);
+                if (!read_python_file(file, target, choices).dependencies.empty()) options.push_back(option);
             } catch (const Error& error) {
                 if (error.kind() != Error::Kind::Usage) throw;  // else it conflicts with a default group
             }
@@ -23,7 +23,7 @@ Strings choices_with_cuda(const Request& request, const PythonTarget& target) {
 }
 
 // Such as 'jax[cuda12]'.
-std::set<std::string> extras_with_cuda(const std::vector<Demand>& roots, const PythonGraph& graph) {
+std::set<std::string> extras_with_cuda(const std::vector<Dependency>& roots, const PythonGraph& graph) {
     std::set<std::string> extras;
     for (const auto& root : roots) {
         const auto project = graph.projects().find(root.requirement.name);
@@ -57,7 +57,7 @@ void report_no_cuda(const ResolveInputs& inputs, const Request& request, const P
 }
 
 // Files often keep an extra that a project has dropped, and pip installs them all the same.
-void check_extras(const Demand& root, const PythonGraph::Project& project, Reporter& reporter) {
+void check_extras(const Dependency& root, const PythonGraph::Project& project, Reporter& reporter) {
     for (const auto& extra : root.requirement.extras) {
         if (!project.link || contains(project.offered_extras, extra)) continue;
         auto error = Error("{} {} has no extra '{}'", root.requirement.name, project.link->name.version.str(), extra);
@@ -79,17 +79,17 @@ ConsumerNeeds needs_of(const ResolveInputs& inputs, const PythonGraph& graph, co
 
     for (const auto& [name, project] : graph.projects()) {
         const auto ours = inputs.catalogue.project(name);
-        const auto& demands = project.wish.demands;
+        const auto& dependencies = project.need.dependencies;
         if (!project.is_wanted()) {
-            if (ours) needs.constraints.insert(needs.constraints.end(), demands.begin(), demands.end());
+            if (ours) needs.constraints.insert(needs.constraints.end(), dependencies.begin(), dependencies.end());
         } else if (ours) {
-            auto& wish = needs.wishes[ours->component->name];
-            wish.reason = project.wish.reason;
-            wish.required = true;
-            wish.demands.insert(wish.demands.end(), demands.begin(), demands.end());
+            auto& need = needs.components[ours->component->name];
+            need.reason = project.need.reason;
+            need.required = true;
+            need.dependencies.insert(need.dependencies.end(), dependencies.begin(), dependencies.end());
         } else if (name.starts_with("nvidia-")) {
             inputs.reporter.notice(
-                fmt::format("{}, {}, is not in the catalogue and is left to pip", name, project.wish.reason));
+                fmt::format("{}, {}, is not in the catalogue and is left to pip", name, project.need.reason));
         } else if (name == meta_package && project.link) {
             needs.release = project.link->name.version;
         } else {
@@ -125,16 +125,16 @@ ConsumerNeeds python_needs(const ResolveInputs& inputs, const Request& request, 
                              .preferred = request.cuda.empty() ? nullptr : &inputs.catalogue.toolkit(request.cuda),
                              .skipped = {request.skipped.begin(), request.skipped.end()},
                              .allows_prereleases = request.allows_prereleases || asked.allows_prereleases},
-                            asked.demands);
-    for (const auto& root : asked.demands) {
+                            asked.dependencies);
+    for (const auto& root : asked.dependencies) {
         if (const auto project = graph.projects().find(root.requirement.name); project != graph.projects().end())
             check_extras(root, project->second, inputs.reporter);
     }
     check_skipped(request, target, graph, inputs.reporter);
-    report_doubts(inputs, graph);
+    report_ambiguities(inputs, graph);
 
     auto needs = needs_of(inputs, graph, asked.locked_names);
-    if (needs.wishes.empty()) report_no_cuda(inputs, request, target, extras_with_cuda(asked.demands, graph));
+    if (needs.components.empty()) report_no_cuda(inputs, request, target, extras_with_cuda(asked.dependencies, graph));
     return needs;
 }
 

@@ -24,9 +24,9 @@ ConsumerNeeds consumer_needs(const ResolveInputs& inputs, const Request& request
     }
 
     auto python = python_needs(inputs, request, target);
-    for (const auto& [name, wish] : needs.wishes) {
-        auto& both = python.wishes.emplace(name, Wish{wish.reason, wish.required}).first->second;
-        both.demands.insert(both.demands.end(), wish.demands.begin(), wish.demands.end());
+    for (const auto& [name, need] : needs.components) {
+        auto& both = python.components.emplace(name, ComponentNeed{need.reason, need.required}).first->second;
+        both.dependencies.insert(both.dependencies.end(), need.dependencies.begin(), need.dependencies.end());
     }
     python.toolkit = needs.toolkit;
     return python;

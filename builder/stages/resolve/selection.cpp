@@ -9,14 +9,14 @@ constexpr auto linker = "nvjitlink";
 
 class Selection {
 public:
-    Selection(const ResolveInputs& inputs, const Toolkit& toolkit, const PythonTarget& target, Wishes wishes,
-              Compression compression)
+    Selection(const ResolveInputs& inputs, const Toolkit& toolkit, const PythonTarget& target,
+              ComponentNeeds components, Compression compression)
         : compression_(compression),
           inputs_(inputs),
           catalogue_(inputs.catalogue),
           toolkit_(toolkit),
           target_(target),
-          wishes_(std::move(wishes)) {}
+          needs_(std::move(components)) {}
 
     void add_named(const std::string& name, const std::string& version, const std::string& asker) {
         if (const auto group = catalogue_.groups().find(name); group != catalogue_.groups().end()) {
@@ -28,22 +28,22 @@ public:
             return;
         }
         const auto& component = catalogue_.component(name);
-        auto& wish = wishes_[component.name];
-        wish.reason = "named";
-        wish.required = true;
+        auto& need = needs_[component.name];
+        need.reason = "named";
+        need.required = true;
         named_for_use_.insert(component.name);
         if (version.empty()) return;
         const auto project = catalogue_.component(component.source()).project_in(toolkit_.generation());
-        wish.demands.push_back({Requirement::parse(project + "==" + version), asker});
-        if (!wish.allows(Version::parse(version)))
-            throw Error("the versions of {} conflict: {}", component.name, wish.askers()).usage();
+        need.dependencies.push_back({Requirement::parse(project + "==" + version), asker});
+        if (!need.allows(Version::parse(version)))
+            throw Error("the versions of {} conflict: {}", component.name, need.askers()).usage();
     }
 
     // It holds for a component however that comes to be wanted.
-    void constrain(const Demand& constraint) {
+    void constrain(const Dependency& constraint) {
         const auto* component = catalogue_.project(constraint.requirement.name).value().component;
         if (component->project_in(toolkit_.generation()) == constraint.requirement.name)
-            wishes_[component->name].demands.push_back(constraint);
+            needs_[component->name].dependencies.push_back(constraint);
     }
 
     void keep(const Contents& installed) {
@@ -57,7 +57,7 @@ public:
     void pin_all(bool deps, bool python) {
         Strings queue;
         for (const auto& component : catalogue_.components()) {
-            if (wishes_.contains(component.name) && !wishes_.at(component.name).reason.empty())
+            if (needs_.contains(component.name) && !needs_.at(component.name).reason.empty())
                 queue.push_back(component.name);
         }
         for (std::size_t i = 0; i < queue.size(); ++i) {
@@ -78,7 +78,7 @@ public:
         refuse_rivals();
     }
 
-    const Wish& wish(const std::string& name) { return wishes_[name]; }
+    const ComponentNeed& need(const std::string& name) { return needs_[name]; }
 
     std::vector<PlannedLayer> layers() const {
         std::vector<PlannedLayer> layers;
@@ -87,7 +87,7 @@ public:
             const auto& wheel = pins_.at(pins_.contains(component.source()) ? component.source() : component.name);
             const LayerPlan plan{.parts = {{wheel, scheme_of(component), component.exclude}},
                                  .compression = compression_};
-            layers.push_back({component.name, wishes_.at(component.name).reason, plan});
+            layers.push_back({component.name, needs_.at(component.name).reason, plan});
         }
         if (layers.empty()) throw Error("none of these components exists for {}", target_.platform.str()).usage();
         return layers;
@@ -110,21 +110,21 @@ private:
 
     // True where it was not wanted before.
     bool want(const std::string& name, const std::string& reason) {
-        auto& wish = wishes_[catalogue_.component(name).name];
-        if (!wish.reason.empty()) return false;
-        wish.reason = reason;
+        auto& need = needs_[catalogue_.component(name).name];
+        if (!need.reason.empty()) return false;
+        need.reason = reason;
         return true;
     }
 
     bool pin(const Component& component) {
-        const auto& wish = wishes_.at(component.name);
+        const auto& need = needs_.at(component.name);
         if (pins_.contains(component.name)) return true;
         if (component.linux_only && target_.platform.is_windows()) {
             if (toolkit_.pins.contains(component.source())) skipped_.push_back(component.name);
             return false;
         }
-        const auto wheel = choose_wheel(inputs_, toolkit_, component, wish, target_);
-        if (!wheel && wish.required) throw absent(component);
+        const auto wheel = choose_wheel(inputs_, toolkit_, component, need, target_);
+        if (!wheel && need.required) throw absent(component);
         if (!wheel) return false;
         if (toolkit_.generation() < component.complete_from && named_for_use_.contains(component.name)) {
             inputs_.reporter.notice(component.incomplete);
@@ -135,9 +135,9 @@ private:
 
     // By the wheel's own metadata. A file with hashes lists these itself.
     Strings declared_needs(const Component& component) {
-        const auto& demands = wishes_.at(component.name).demands;
+        const auto& dependencies = needs_.at(component.name).dependencies;
         if (!component.generated_from.empty() ||
-            std::any_of(demands.begin(), demands.end(), std::mem_fn(&Demand::is_locked)))
+            std::any_of(dependencies.begin(), dependencies.end(), std::mem_fn(&Dependency::is_locked)))
             return {};
         const auto& wheel = pins_.at(component.name);
         auto& index = inputs_.wheels;
@@ -170,7 +170,7 @@ private:
             const auto& rival = catalogue_.component(name).instead_of;
             if (!pins_.contains(rival)) continue;
             throw Error("{} ({}) and {} ({}) cannot be together, because their files have the same names", name,
-                        wishes_.at(name).reason, rival, wishes_.at(rival).reason)
+                        needs_.at(name).reason, rival, needs_.at(rival).reason)
                 .hint("choose one; {} is {}", name, catalogue_.component(name).summary)
                 .usage();
         }
@@ -205,11 +205,11 @@ private:
         for (const auto& [name, wheel] : pins_) {
             if (!contains(catalogue_.component(name).needs, linker)) continue;
             const auto range = linker_range(name, version_of(wheel));
-            if (is_older_than(range.sufficient) && wishes_.at(linker).demands.empty())
+            if (is_older_than(range.sufficient) && needs_.at(linker).dependencies.empty())
                 pins_.at(linker) = *range.sufficient;
             if (is_older_than(range.required)) {
                 throw Error("{} {} needs nvjitlink {} or newer, but {}", name, version_of(wheel).str(),
-                            version_of(*range.required).series(), wishes_.at(linker).askers())
+                            version_of(*range.required).series(), needs_.at(linker).askers())
                     .usage();
             }
         }
@@ -220,7 +220,7 @@ private:
     const Catalogue& catalogue_;
     const Toolkit& toolkit_;
     const PythonTarget& target_;
-    Wishes wishes_;
+    ComponentNeeds needs_;
     std::map<std::string, Pin> pins_;
     Strings skipped_;
     std::set<std::string> named_for_use_;  // by name or for compiling, and not just among all the rest
@@ -231,7 +231,7 @@ private:
 PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, const ConsumerNeeds& needs,
                            const PythonTarget& target, const Contents* installed) {
     const auto& toolkit = choose_toolkit(inputs.catalogue, request.cuda, needs, target.platform);
-    Selection selection(inputs, toolkit, target, needs.wishes, request.compression);
+    Selection selection(inputs, toolkit, target, needs.components, request.compression);
     for (const auto& [name, version] : request.components)
         selection.add_named(name, version, request.source_of("components", "--components"));
     for (const auto& constraint : needs.constraints) selection.constrain(constraint);
@@ -240,7 +240,7 @@ PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, 
         inputs.reporter.warning(
             fmt::format("{} loads CUDA {}, and will not find it beside CUDA {}", package, generation, toolkit.name()));
     }
-    if (request.components.empty() && needs.wishes.empty()) selection.add_named("default", "", "");
+    if (request.components.empty() && needs.components.empty()) selection.add_named("default", "", "");
     if (installed != nullptr) selection.keep(*installed);
     selection.pin_all(request.deps, needs.python);
     PlatformPlan plan{.platform = target.platform,
@@ -250,11 +250,11 @@ PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, 
                       .system_libraries = selection.system_libraries()};
 
     // A consumer may pin another runtime than the toolkit's. The image then says what it holds.
-    const auto& wish = selection.wish("runtime");
-    if (wish.demands.empty() || plan.layers[0].component != "runtime") return plan;
+    const auto& need = selection.need("runtime");
+    if (need.dependencies.empty() || plan.layers[0].component != "runtime") return plan;
     const auto runtime = version_of(plan.layers[0].part().wheel);
     if (runtime.series() != toolkit.name() && !request.cuda.empty()) {
-        throw Error("you ask for CUDA {}, but {}", request.cuda, wish.askers())
+        throw Error("you ask for CUDA {}, but {}", request.cuda, need.askers())
             .hint("name the toolkit of that runtime; with --for, the version may be left out")
             .usage();
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "builder/stages/resolve/wishes.hpp"
+#include "builder/stages/resolve/consumer_needs.hpp"
 
 namespace cudalayer {
 

@@ -1,6 +1,7 @@
 #include "builder/stages/verify/system.hpp"
 
 #include "layers/config/image_config.hpp"
+#include "layers/rootfs/link_walk.hpp"
 
 namespace cudalayer {
 namespace {
@@ -18,21 +19,6 @@ std::string version_after(const std::string& stem, Readable& bytes) {
         return rest.substr(0, rest.find_first_not_of("0123456789."));
     }
     return "";
-}
-
-// One name of a path that is being walked, with the link whose target it is part of.
-struct Step {
-    std::string name;
-    ImagePath link;
-};
-
-void push_steps(std::vector<Step>& pending, std::string_view path, const ImagePath& link) {
-    for (auto rest = path; !rest.empty();) {
-        const auto slash = rest.rfind('/');
-        const auto name = rest.substr(slash + 1);
-        if (!name.empty() && name != ".") pending.push_back({std::string(name), link});
-        rest = rest.substr(0, slash == std::string_view::npos ? 0 : slash);
-    }
 }
 
 }  // namespace
@@ -61,35 +47,19 @@ bool System::allows(const Node& node, Access access) const {
 
 Lookup System::look_up(std::string_view path, Access access) const {
     using Outcome = Lookup::Outcome;
-    constexpr int max_links = 40;  // as in Linux
-    std::vector<Step> pending;
-    push_steps(pending, path, {});
-    ImagePath at;
-    auto here = Node::folder();
     // A closed folder matters only if the file is there, so the walk goes on.
     std::optional<ImagePath> closed;
-    for (int links = 0; !pending.empty();) {
-        const auto step = std::move(pending.back());
-        pending.pop_back();
-        if (!closed && !allows(here, Access::Execute)) closed = at;
-        const auto next = step.name == ".." ? at.parent() : at / step.name;
-        const auto found = next.is_root() ? Node::folder() : node(next);
-        if (!found || here.kind != Node::Kind::Folder) {
-            if (step.link.is_root()) return {Outcome::Missing};
-            return {Outcome::Dangling, step.link, node(step.link).value_or(Node()).data};
-        }
-        if (found->kind != Node::Kind::Link) {
-            at = next;
-            here = *found;
-            continue;
-        }
-        if (++links > max_links) return {Outcome::Loop, next};
-        push_steps(pending, found->data, next);
-        if (!found->data.starts_with('/')) continue;
-        at = {};
-        here = Node::folder();
-    }
-    if (!closed && !allows(here, access)) closed = at;
+    const auto note_closed = [&](const ImagePath& folder, const Node& node) {
+        if (!closed && !allows(node, Access::Execute)) closed = folder;
+    };
+    const auto walk = walk_links(
+        path, [this](const ImagePath& each) { return node(each); }, note_closed);
+    if (walk.end == Walk::End::Loop) return {Outcome::Loop, walk.path};
+    if (!walk.found() && walk.link.is_root()) return {Outcome::Missing};
+    if (!walk.found()) return {Outcome::Dangling, walk.link, node(walk.link).value_or(Node()).data};
+
+    const auto& at = walk.path;
+    if (!closed && !allows(node(at).value_or(Node::folder()), access)) closed = at;
     return closed && access != Access::Exist ? Lookup{Outcome::Forbidden, *closed} : Lookup{Outcome::Found, at};
 }
 

@@ -5,6 +5,7 @@
 #include "layers/rootfs/elf.hpp"
 #include "layers/rootfs/file_view.hpp"
 #include "layers/toolkit/toolkit_tree.hpp"
+#include "layers/util/error.hpp"
 
 namespace cudalayer {
 

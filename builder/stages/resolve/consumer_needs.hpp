@@ -7,25 +7,25 @@
 namespace cudalayer {
 
 // Why a component is wanted, and which versions will do.
-struct Wish {
+struct ComponentNeed {
     std::string reason;
     bool required = false;  // else it is left out where a toolkit lacks it
-    std::vector<Demand> demands;
+    std::vector<Dependency> dependencies;
 
     bool allows(const Version& version) const;
     // "A asks for X; B asks for Y".
     std::string askers() const;
 };
 
-using Wishes = std::map<std::string, Wish>;
+using ComponentNeeds = std::map<std::string, ComponentNeed>;
 
 // What --for needs.
 struct ConsumerNeeds {
-    Wishes wishes;
+    ComponentNeeds components;
     std::optional<Version> release;    // of the toolkit, where the consumer names it
     const Toolkit* toolkit = nullptr;  // where the consumer decides it
     bool python = false;
-    std::vector<Demand> constraints;  // on NVIDIA's projects that no package asks for
+    std::vector<Dependency> constraints;  // on NVIDIA's projects that no package asks for
     // The Python packages that load CUDA and require none, each with its generation.
     std::map<std::string, std::uint64_t> loaders;
 };

@@ -1,4 +1,4 @@
-#include "builder/stages/resolve/python_doubts.hpp"
+#include "builder/stages/resolve/python_ambiguities.hpp"
 
 namespace cudalayer {
 namespace {
@@ -60,7 +60,7 @@ void check_choice(const ResolveInputs& inputs, const WheelQuery& query, const Pr
 
 }  // namespace
 
-void report_doubts(const ResolveInputs& inputs, const PythonGraph& graph) {
+void report_ambiguities(const ResolveInputs& inputs, const PythonGraph& graph) {
     const auto leading = graph.leading_to_cuda();
     Strings unread;
     Strings conflicts;

@@ -21,8 +21,8 @@ struct CommonSettings {
 
 // The real services, put together. Only commands see it; each stage is handed the few that it needs.
 // Making it touches no server.
-struct Workbench : Immovable {
-    Workbench(CommonSettings common, Reporter& events) : settings(std::move(common)), reporter(events) {
+struct Services : Immovable {
+    Services(CommonSettings common, Reporter& events) : settings(std::move(common)), reporter(events) {
         images.use_mirror(settings.registry_mirror);
     }
 
