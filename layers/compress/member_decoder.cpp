@@ -10,7 +10,7 @@
 
 namespace cudalayer {
 
-// zlib's own CRC is several times slower than that of zlib-ng, which the released files link, or of ISA-L.
+// zlib's own CRC is several times slower than that of zlib-ng or of ISA-L.
 std::uint32_t crc_of(std::uint32_t crc_so_far, std::string_view bytes) {
     const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
 #ifdef ZLIBNG_VERSION

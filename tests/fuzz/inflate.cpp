@@ -5,5 +5,5 @@
 void cudalayer::fuzz(std::string_view input) {
     if (input.empty()) return;
     const std::size_t step = 1 + static_cast<unsigned char>(input[0]) * 16;
-    require([&] { return test::inflated_by_us(input.substr(1), step) == test::inflated_by_zlib(input.substr(1)); });
+    require([&] { return test::is_inflated_rightly(input.substr(1), step); });
 }

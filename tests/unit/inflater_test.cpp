@@ -1,9 +1,12 @@
+#include "layers/compress/inflater.hpp"
+
 #include <gtest/gtest.h>
 #include <zlib.h>
 
 #include <map>
 #include <random>
 
+#include "layers/util/task.hpp"
 #include "tests/unit/inflating.hpp"
 #include "tests/unit/wheels.hpp"
 
@@ -31,6 +34,30 @@ std::string any_deflated(std::mt19937& random, const std::string& content) {
     return deflated(content, level, strategy, random() % 2 == 0 ? 0 : content.size() / 3);
 }
 
+// Blocks of the fixed code, whose positions the test knows since it counts their bits itself.
+struct KnownBlocks {
+    std::string packed, content;
+    Seam seam;
+};
+
+// A literal from 144 on has a code of 9 bits, so each one moves what follows it to the next alignment.
+KnownBlocks blocks_with_literals(const std::vector<unsigned>& counts) {
+    BitWriter bits;
+    KnownBlocks blocks;
+    for (std::size_t block = 0; block < counts.size(); ++block) {
+        blocks.seam.last_block = bits.size();
+        bits.number(block + 1 == counts.size() ? 1 : 0, 1).number(1, 2);
+        for (unsigned i = 0; i < counts[block]; ++i) {
+            bits.code(0b110010000 + i, 9);
+            blocks.content += static_cast<char>(144 + i);
+        }
+        bits.code(0, 7);
+    }
+    blocks.seam.end = bits.size();
+    blocks.packed = bits.bytes();
+    return blocks;
+}
+
 // Writes streams that no compressor would.
 class HandMadeStream {
 public:
@@ -50,18 +77,15 @@ public:
     HandMadeStream& distance(unsigned number) { return code_of(distances_, number); }
 
     HandMadeStream& extra(unsigned value, unsigned bits) {
-        for (unsigned i = 0; i < bits; ++i, ++size_) {
-            if (size_ % 8 == 0) bytes_ += '\0';
-            bytes_.back() = static_cast<char>(bytes_.back() | ((value >> i & 1U) << size_ % 8));
-        }
+        bits_.number(value, bits);
         return *this;
     }
 
-    std::string ended() { return symbol(256).bytes_; }
+    std::string ended() { return symbol(256).bits_.bytes(); }
 
 private:
     HandMadeStream& code(unsigned value, unsigned bits) {
-        while (bits-- > 0) extra(value >> bits, 1);
+        bits_.code(value, bits);
         return *this;
     }
 
@@ -75,27 +99,79 @@ private:
     }
 
     Lengths literals_, distances_;
-    std::string bytes_;
-    std::size_t size_ = 0;
+    BitWriter bits_;
 };
 
 // Trailing bytes bring the stream's last symbols into reach of the fast loop.
 void expect_verdict(const std::string& packed, bool is_sound) {
-    const auto expected = inflated_by_zlib(packed);
-    EXPECT_EQ(expected.has_value(), is_sound);
-    EXPECT_TRUE(inflated_by_us(packed, 1) == expected);
-    EXPECT_TRUE(inflated_by_us(packed + std::string(100, '\0'), chunk_size) == expected);
+    EXPECT_EQ(inflated_at_once(packed).has_value(), is_sound);
+    EXPECT_TRUE(is_inflated_rightly(packed, 1));
+    EXPECT_TRUE(is_inflated_rightly(packed + std::string(100, '\0'), chunk_size));
 }
 
-TEST(Inflater, GivesZlibsContentAndSeamInPiecesOfAnySize) {
+TEST(Inflater, FindsTheSeamThatTheStreamWasBuiltWith) {
+    for (unsigned before = 0; before < 8; ++before) {
+        for (unsigned last = 0; last < 8; ++last) {
+            const auto blocks = blocks_with_literals({3, 0, before, last});
+            for (const std::size_t step : {1, 2, 3, 100}) {
+                const auto inflated = inflated_in_steps(blocks.packed + "trailing", step).value();
+                EXPECT_EQ(inflated.content, blocks.content);
+                EXPECT_EQ(inflated.seam.last_block, blocks.seam.last_block);
+                EXPECT_EQ(inflated.seam.end, blocks.seam.end);
+            }
+        }
+    }
+}
+
+// The splice changes a chunk's bits before it sees the next chunk.
+TEST(Inflater, KnowsTheLastBlockAsSoonAsItsFirstBitHasCome) {
+    for (unsigned before = 0; before < 8; ++before) {
+        const auto blocks = blocks_with_literals({before, 0, 5});
+        NullSink nowhere;
+        Inflater inflater(nowhere, 0);
+        inflater.write(blocks.packed.substr(0, blocks.seam.last_block / 8 + 1));
+        EXPECT_EQ(inflater.seam().last_block, blocks.seam.last_block);
+        EXPECT_EQ(inflater.seam().end, Seam::unknown);
+    }
+}
+
+TEST(Inflater, FindsNoEndInAStreamThatIsCutShort) {
+    const auto packed = blocks_with_literals({4, 4}).packed;
+    for (std::size_t size = 0; size < packed.size(); ++size) EXPECT_FALSE(inflated_in_steps(packed.substr(0, size), 1));
+}
+
+TEST(Inflater, EndsAStreamWhoseContentFillsItsBufferExactly) {
+    for (std::size_t size = 400; size < 1200; ++size)
+        ASSERT_TRUE(is_inflated_rightly(deflated(std::string(size, 'a')), chunk_size)) << size;
+}
+
+TEST(Inflater, SaysWhatIsWrongWithACorruptStream) {
+    NullSink nowhere;
+    EXPECT_THAT([&] { Inflater(nowhere, 0).write("\x07"); }, refuses("deflate data is corrupt (invalid block type)"));
+}
+
+TEST(Inflater, StopsWithinOneWriteWhenItIsCancelled) {
+    const auto packed = deflated(std::string(8 * chunk_size, 'a'));
+    StringSink content;
+    std::atomic<bool> is_cancelled = false;
+    Task task([&] {
+        while (!is_cancelled) std::this_thread::yield();
+        Inflater(content, 8 * chunk_size).write(packed);
+    });
+    task.cancel();
+    is_cancelled = true;
+    EXPECT_THAT([&] { task.join(); }, refuses("interrupted"));
+    EXPECT_LT(content.text.size(), 2 * chunk_size);
+}
+
+TEST(Inflater, GivesTheContentAndASoundSeamInPiecesOfAnySize) {
     std::mt19937 random(1);
     for (int round = 0; round < 150; ++round) {
         const auto content = like_code(random, std::size_t{2} << round % 20);
         const auto packed = any_deflated(random, content);
-        const auto expected = inflated_by_zlib(packed);
-        ASSERT_TRUE(expected.value().content == content);
+        ASSERT_TRUE(inflated_at_once(packed) == content);
         for (const std::size_t step : {1 + random() % 7, 30 + random() % 100, chunk_size})
-            ASSERT_TRUE(inflated_by_us(packed, step) == expected) << "round " << round << ", step " << step;
+            ASSERT_TRUE(is_inflated_rightly(packed, step)) << "round " << round << ", step " << step;
     }
 }
 
@@ -110,9 +186,8 @@ TEST(Inflater, GivesZlibsVerdictOnDamagedStreams) {
             auto& byte =
                 packed[random() % (damage % 2 == 0 ? packed.size() : std::min<std::size_t>(packed.size(), 60))];
             byte = static_cast<char>(byte ^ (1 << random() % 8));
-            const auto expected = inflated_by_zlib(packed);
-            refused += expected ? 0 : 1;
-            ASSERT_TRUE(inflated_by_us(packed, damage % 3 == 0 ? 5 : chunk_size) == expected) << round << " " << damage;
+            refused += inflated_at_once(packed) ? 0 : 1;
+            ASSERT_TRUE(is_inflated_rightly(packed, damage % 3 == 0 ? 5 : chunk_size)) << round << " " << damage;
         }
     }
     EXPECT_GT(refused, rounds / 10);
