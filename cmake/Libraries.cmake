@@ -1,20 +1,36 @@
 # The libraries of each part. An ordinary build takes the system's. A released file links those that
-# ci/release-libraries built into CUDALAYER_BUNDLED.
+# ci/release-libraries built into CUDALAYER_BUNDLED. ci/quickstart takes the system's but for zlib, in whose place it
+# links the zlib-ng that it built into CUDALAYER_ZLIB_NG.
+
+# For `cudalayer --version`.
+function(read_bundled_versions prefix)
+  file(STRINGS "${prefix}/versions" versions)
+  list(JOIN versions ", " versions)
+  set(bundled_versions "${versions}" PARENT_SCOPE)
+endfunction()
 
 if(NOT CUDALAYER_BUNDLED)
   find_package(PkgConfig REQUIRED)
   find_package(nlohmann_json 3.11 REQUIRED)
   find_package(CLI11 2.1 REQUIRED)
-  pkg_check_modules(LAYERS_DEPS REQUIRED IMPORTED_TARGET fmt libarchive libcrypto libisal libzstd zlib)
+  pkg_check_modules(LAYERS_DEPS REQUIRED IMPORTED_TARGET fmt libarchive libcrypto libzstd)
   pkg_check_modules(BUILDER_DEPS REQUIRED IMPORTED_TARGET libcurl libxml-2.0 tomlplusplus)
   set(layers_libraries PkgConfig::LAYERS_DEPS nlohmann_json::nlohmann_json)
   set(builder_libraries PkgConfig::BUILDER_DEPS)
   set(cli_libraries CLI11::CLI11)
+  if(CUDALAYER_ZLIB_NG)
+    read_bundled_versions("${CUDALAYER_ZLIB_NG}")
+    include_directories(BEFORE SYSTEM "${CUDALAYER_ZLIB_NG}/include")
+    list(APPEND layers_libraries "${CUDALAYER_ZLIB_NG}/lib/libz.a")
+  else()
+    # ISA-L is there for its CRC, since zlib's is slow.
+    pkg_check_modules(ZLIB_DEPS REQUIRED IMPORTED_TARGET libisal zlib)
+    list(APPEND layers_libraries PkgConfig::ZLIB_DEPS)
+  endif()
   return()
 endif()
 
-file(STRINGS "${CUDALAYER_BUNDLED}/versions" bundled_versions)
-list(JOIN bundled_versions ", " bundled_versions)
+read_bundled_versions("${CUDALAYER_BUNDLED}")
 include_directories(SYSTEM "${CUDALAYER_BUNDLED}/include" "${CUDALAYER_BUNDLED}/include/libxml2")
 add_compile_definitions(CURL_STATICLIB LIBARCHIVE_STATIC LIBXML_STATIC)
 add_compile_options(-ffunction-sections -fdata-sections)
