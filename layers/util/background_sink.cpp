@@ -4,6 +4,9 @@ namespace cudalayer {
 
 BackgroundSink::BackgroundSink(Sink& next) : next_(next), task_([this] { drain(); }) {}
 
+// Unless it is woken, the thread notices only at its next poll that it is not needed, and a failure waits for that.
+BackgroundSink::~BackgroundSink() { close(); }
+
 void BackgroundSink::write(std::string_view bytes) {
     filling_ += bytes;
     if (filling_.size() >= 4 * chunk_size) hand_over();
@@ -19,13 +22,15 @@ void BackgroundSink::hand_over() {
     changed_.notify_all();
 }
 
+void BackgroundSink::close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_all();
+}
+
 void BackgroundSink::finish() {
     hand_over();
-    {
-        const std::lock_guard lock(mutex_);
-        closed_ = true;
-        changed_.notify_all();
-    }
+    close();
     task_.join();
     if (error_) std::rethrow_exception(error_);
 }

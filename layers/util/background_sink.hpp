@@ -9,12 +9,14 @@ namespace cudalayer {
 class BackgroundSink final : public Sink {
 public:
     explicit BackgroundSink(Sink& next);
+    ~BackgroundSink() override;
     void write(std::string_view bytes) override;
     // Returns when `next` has had every byte.
     void finish();
 
 private:
     void hand_over();
+    void close();
     void drain();
 
     Sink& next_;
