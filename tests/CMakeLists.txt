@@ -13,7 +13,7 @@ endif()
 
 # Without CUDALAYER_FUZZ they are not built, but clang-tidy still learns their flags.
 add_custom_target(fuzzers)
-foreach(name zip inflate splice requirement reference challenge loader_cache)
+foreach(name zip inflate splice requirement reference challenge loader_cache elf)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzz/${name}.cpp fuzz/main.cpp)
   target_link_libraries(fuzz_${name} PRIVATE test_wheels)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
