@@ -32,6 +32,8 @@ constexpr std::uint64_t is_position_independent_program = 0x08000000;
 constexpr std::size_t file_header_size = 64, segment_size = 56, symbol_size = 24, relocation_size = 24;
 constexpr std::uint64_t max_table_size = 128'000'000;
 constexpr unsigned max_versions = 0x7fff;
+// A linker's file is read about once over, at most.
+constexpr std::uint64_t max_work_per_byte = 16;
 
 std::size_t export_hash(std::string_view symbol, std::string_view version) {
     return std::hash<std::string_view>()(symbol) * 31 + std::hash<std::string_view>()(version);
@@ -63,13 +65,21 @@ private:
         std::uint64_t offset, address, size;
     };
 
+    // Many entries may point at one long name or table, so a small file could otherwise take any time and memory.
+    void count_work(std::uint64_t amount) {
+        work_ += amount;
+        if (work_ / max_work_per_byte > bytes_.size()) throw Error("its tables repeat themselves");
+    }
+
     std::string at_offset(std::uint64_t offset, std::uint64_t size) {
         if (size > max_table_size || offset > bytes_.size() || size > bytes_.size() - offset)
             throw Error("a table lies outside it");
+        count_work(size);
         return bytes_.read(offset, size);
     }
 
     std::string at_address(std::uint64_t address, std::uint64_t size) {
+        count_work(loads_.size());
         for (const auto& load : loads_) {
             if (address >= load.address && address - load.address < load.size)
                 return at_offset(load.offset + address - load.address, size);
@@ -82,9 +92,11 @@ private:
         return found != tags_.end() ? found->second : 0;
     }
 
-    std::string_view text(std::uint64_t offset) const {
+    std::string_view text(std::uint64_t offset) {
         if (offset >= strings_.size()) throw Error("a name lies outside it");
-        return strings_.c_str() + offset;
+        const std::string_view name = strings_.c_str() + offset;
+        count_work(name.size());
+        return name;
     }
 
     void read_segments(const std::string& header) {
@@ -191,9 +203,10 @@ private:
             const bool is_defined = read_le(symbols, i * symbol_size + 6, 2) != 0;
             const auto number = numbers.empty() ? 0 : read_le(numbers, i * 2, 2) & max_versions;
             if (is_defined && binding != local) {
+                const auto version = defined.contains(number) ? defined.at(number) : no_version;
+                count_work(version.size());
                 file_.export_hashes_.push_back(export_hash(name, any_version));
-                file_.export_hashes_.push_back(
-                    export_hash(name, defined.contains(number) ? defined.at(number) : no_version));
+                file_.export_hashes_.push_back(export_hash(name, version));
             } else if (!is_defined && binding == global) {
                 file_.import_names_.append(name).push_back('\0');
                 file_.import_versions_.push_back(number);
@@ -209,6 +222,7 @@ private:
     std::multimap<std::uint64_t, std::uint64_t> tags_;
     std::string strings_;
     unsigned chained_ = 0;
+    std::uint64_t work_ = 0;
 };
 
 std::optional<ElfFile> ElfFile::parse(Readable& bytes) {

@@ -8,13 +8,13 @@
 namespace cudalayer::test {
 namespace {
 
-void append(std::string& bytes, std::initializer_list<std::pair<std::uint64_t, std::size_t>> fields) {
-    for (const auto& [value, width] : fields) append_le(bytes, value, width);
-}
-
 const Bytef* raw(const std::string& bytes) { return reinterpret_cast<const Bytef*>(bytes.data()); }
 
 }  // namespace
+
+void append(std::string& bytes, std::initializer_list<std::pair<std::uint64_t, std::size_t>> fields) {
+    for (const auto& [value, width] : fields) append_le(bytes, value, width);
+}
 
 std::string deflated(const std::string& content, int level, int strategy, std::size_t flush_every) {
     std::string out(content.size() * 12 + 1000, '\0');

@@ -7,6 +7,9 @@
 
 namespace cudalayer::test {
 
+// Appends little-endian numbers, each given with its width in bytes.
+void append(std::string& bytes, std::initializer_list<std::pair<std::uint64_t, std::size_t>> fields);
+
 // A zip member, with its packed bytes given apart so that a test can choose or damage them.
 struct Member {
     std::string name;
