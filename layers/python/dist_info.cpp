@@ -16,6 +16,18 @@ std::string url_safe_base64(const Digest& digest) {
     return replace_all(replace_all(replace_all(base64_encode(bytes), "+", "-"), "/", "_"), "=", "");
 }
 
+std::string metadata_text(const DistInfo& info) {
+    auto text = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", info.project, info.version);
+    for (const auto& line : info.metadata) text += line + "\n";
+    return text;
+}
+
+std::string wheel_text(const Strings& tags) {
+    std::string text = "Wheel-Version: 1.0\nGenerator: cudalayer\nRoot-Is-Purelib: true\n";
+    for (const auto& tag : tags) text += "Tag: " + tag + "\n";
+    return text;
+}
+
 }  // namespace
 
 void InstallRecord::add_file(const std::string& path, const BlobId& content) {
@@ -41,6 +53,24 @@ Strings InstallRecord::paths_in(std::string_view record) {
         paths.push_back(field.starts_with('"') ? replace_all(field.substr(1, field.size() - 2), "\"\"", "\"") : field);
     }
     return paths;
+}
+
+std::string file_stem_of(const std::string& project) {
+    return project.empty() ? "project" : replace_all(project, "-", "_");
+}
+
+ImagePath DistInfo::folder() const { return fmt::format("{}-{}.dist-info", file_stem_of(project), version); }
+
+void DistInfo::add_to(Tree& files, const ImagePath& packages) const {
+    const auto location = packages / folder();
+    graft(files, location, other_files);
+    files[location / "METADATA"] = Node::file(metadata_text(*this));
+    files[location / "WHEEL"] = Node::file(wheel_text(tags));
+    files[location / "INSTALLER"] = Node::file(std::string(installer_name));
+
+    InstallRecord record;
+    for (const auto& [path, node] : files) record.add(path.seen_from(packages), node);
+    files[location / "RECORD"] = Node::file(record.text(folder()));
 }
 
 }  // namespace cudalayer

@@ -27,6 +27,23 @@ private:
     std::map<std::string, std::string> hashes_;
 };
 
+// The dist-info of a project that we install with no wheel to take it from.
+struct DistInfo {
+    std::string project;  // normalised
+    std::string version;
+    Strings metadata;  // the lines of METADATA that follow the name and the version
+    Strings tags;
+    Tree other_files;  // by their names
+
+    // Its name in site-packages.
+    ImagePath folder() const;
+    // Adds it to the project's other files. Its RECORD lists all of them, so nothing may be added afterwards.
+    void add_to(Tree& files, const ImagePath& packages) const;
+};
+
+// A project's normalised name as the names of its files spell it. A project need not have a name.
+std::string file_stem_of(const std::string& project);
+
 // The venv's folder of packages.
 inline ImagePath site_packages(const ImagePath& venv, const std::string& python) {
     return venv / ("lib/python" + python) / "site-packages";

@@ -1,6 +1,5 @@
 #include "builder/model/project/pyproject.hpp"
 
-#include "layers/python/dist_info.hpp"
 #include "layers/python/requirement.hpp"
 #include "layers/util/json.hpp"
 #include "layers/util/secrets.hpp"
@@ -91,21 +90,21 @@ std::set<ImagePath> Pyproject::module_roots() const {
     return {fs::is_directory(folder_ / "src") && !is_flat ? "src" : ""};
 }
 
-std::string Pyproject::metadata_text(const std::string& version) const {
-    auto text = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", name(), version);
-    if (!requires_python().empty()) text += "Requires-Python: " + one_line(requires_python()) + "\n";
-    for (const auto& line : dependencies()) text += "Requires-Dist: " + without_logins(one_line(line)) + "\n";
+Strings Pyproject::metadata_lines() const {
+    Strings lines;
+    if (!requires_python().empty()) lines.push_back("Requires-Python: " + one_line(requires_python()));
+    for (const auto& line : dependencies()) lines.push_back("Requires-Dist: " + without_logins(one_line(line)));
     const auto optional = project().table("optional-dependencies");
     for (const auto& key : optional.keys()) {
         const auto extra = one_line(normalise_name(key));
-        text += "Provides-Extra: " + extra + "\n";
+        lines.push_back("Provides-Extra: " + extra);
         for (const auto& line : optional.texts(key)) {
             const auto requirement = Requirement::parse(line);
             const auto also = requirement.marker.empty() ? "" : "(" + one_line(requirement.marker) + ") and ";
-            text += fmt::format("Requires-Dist: {}; {}extra == '{}'\n", requirement.str(), also, extra);
+            lines.push_back(fmt::format("Requires-Dist: {}; {}extra == '{}'", requirement.str(), also, extra));
         }
     }
-    return text;
+    return lines;
 }
 
 std::string Pyproject::entry_points_text() const {
@@ -116,10 +115,23 @@ std::string Pyproject::entry_points_text() const {
     return text;
 }
 
+DistInfo Pyproject::editable_dist_info(const ImagePath& location, const std::string& locked_version) const {
+    const auto stated = version().empty() ? locked_version : version();
+    DistInfo info{.project = name(),
+                  .version = Version::parse(stated.empty() ? "0" : stated).str(),
+                  .metadata = metadata_lines(),
+                  .tags = {"py3-none-any"}};
+    const Json origin = {{"url", "file://" + location.absolute()}, {"dir_info", {{"editable", true}}}};
+    info.other_files["direct_url.json"] = Node::file(origin.dump());
+    if (auto text = entry_points_text(); !text.empty())
+        info.other_files["entry_points.txt"] = Node::file(std::move(text));
+    return info;
+}
+
 Tree Pyproject::editable_install(const ImagePath& location, const VenvInstall& venv,
                                  const std::string& locked_version) const try {
     const auto packages = site_packages(venv.venv, venv.python);
-    const auto stem = name().empty() ? "project" : replace_all(name(), "-", "_");
+    const auto stem = file_stem_of(name());
     if (!is_word(stem, "_")) throw Error("'{}' is not a project's name", name());
 
     Tree files;
@@ -129,23 +141,7 @@ Tree Pyproject::editable_install(const ImagePath& location, const VenvInstall& v
         check_script_name(script);
         files[venv.venv / "bin" / script] = Node::file(entry_point_script(venv.venv, target), 0755);
     }
-    if (!is_package()) return files;
-
-    const auto stated = version().empty() ? locked_version : version();
-    const auto release = Version::parse(stated.empty() ? "0" : stated).str();
-    const ImagePath info = fmt::format("{}-{}.dist-info", stem, release);
-    const Json origin = {{"url", "file://" + location.absolute()}, {"dir_info", {{"editable", true}}}};
-    files[packages / info / "METADATA"] = Node::file(metadata_text(release));
-    files[packages / info / "WHEEL"] =
-        Node::file("Wheel-Version: 1.0\nGenerator: cudalayer\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
-    files[packages / info / "INSTALLER"] = Node::file(std::string(installer_name));
-    files[packages / info / "direct_url.json"] = Node::file(origin.dump());
-    if (auto text = entry_points_text(); !text.empty())
-        files[packages / info / "entry_points.txt"] = Node::file(std::move(text));
-
-    InstallRecord record;
-    for (const auto& [path, node] : files) record.add(path.seen_from(packages), node);
-    files[packages / info / "RECORD"] = Node::file(record.text(info));
+    if (is_package()) editable_dist_info(location, locked_version).add_to(files, packages);
     return files;
 } catch (Error& error) {
     if (error.ends_everything()) throw;

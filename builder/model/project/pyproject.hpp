@@ -2,6 +2,7 @@
 
 #include "builder/model/python/python_lock.hpp"
 #include "layers/pack/scheme.hpp"
+#include "layers/python/dist_info.hpp"
 #include "layers/python/entry_points.hpp"
 
 namespace cudalayer {
@@ -33,8 +34,9 @@ private:
     Table project() const { return top_.table("project"); }
     Table tool(const std::string& name) const { return top_.table("tool").table(name); }
     std::set<ImagePath> module_roots() const;
-    std::string metadata_text(const std::string& version) const;
+    Strings metadata_lines() const;
     std::string entry_points_text() const;
+    DistInfo editable_dist_info(const ImagePath& location, const std::string& locked_version) const;
 
     fs::path folder_;
     Table top_;
