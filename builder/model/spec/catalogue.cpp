@@ -10,12 +10,22 @@ Component read_component(const Table& entry) {
                  "optional", "system", "default", "own_release", "linux_only", "complete_from", "instead_of"});
     if (!is_word(entry.text("name"), "_-"))
         throw Error("{}: a component's name is letters and digits", entry.where("name")).usage();
-    return {entry.text("name"),           entry.text("summary"),    entry.text("project"),
-            entry.text("generated_from"), entry.text("incomplete"), entry.texts("aliases"),
-            entry.texts("needs"),         entry.texts("opens"),     entry.texts("exclude"),
-            entry.texts("optional"),      entry.texts("system"),    entry.flag("default"),
-            entry.flag("own_release"),    entry.flag("linux_only"), entry.number("complete_from"),
-            entry.text("instead_of")};
+    return {.name = entry.text("name"),
+            .summary = entry.text("summary"),
+            .project = entry.text("project"),
+            .generated_from = entry.text("generated_from"),
+            .incomplete = entry.text("incomplete"),
+            .aliases = entry.texts("aliases"),
+            .needs = entry.texts("needs"),
+            .opens = entry.texts("opens"),
+            .exclude = entry.texts("exclude"),
+            .optional = entry.texts("optional"),
+            .system = entry.texts("system"),
+            .is_default = entry.flag("default"),
+            .own_release = entry.flag("own_release"),
+            .linux_only = entry.flag("linux_only"),
+            .complete_from = entry.number("complete_from"),
+            .instead_of = entry.text("instead_of")};
 }
 
 }  // namespace
@@ -81,7 +91,7 @@ std::optional<Catalogue::Project> Catalogue::project(const std::string& name) co
         const auto generation = suffix.starts_with("-cu") ? parse_number(suffix.substr(3)).value_or(0) : 0;
         // Names such as nvidia-cublas-cu13 and nvidia-cudnn are placeholders.
         if (name == component.project_in(generation > 0 ? generation : first_unsuffixed_generation))
-            return Project{&component, generation};
+            return Project{.component = &component, .generation = generation};
     }
     return std::nullopt;
 }
@@ -140,7 +150,7 @@ std::vector<const Toolkit*> Catalogue::generation(std::uint64_t major) const {
 MinimalSpec Catalogue::minimal(const Platform& platform) const {
     const auto top = Table::parse(files_.label("minimal.toml"), files_.read("minimal.toml").value_or(""))
                          .allow({"snapshot", "timestamp", "amd64", "arm64"});
-    MinimalSpec spec{top.text("snapshot"), top.text("timestamp")};
+    MinimalSpec spec{.snapshot = top.text("snapshot"), .timestamp = top.text("timestamp")};
     for (const auto& pin : top.tables(platform.arch))
         spec.packages.push_back(Pin::checked(pin.text("path"), pin.text("sha256"), pin.number("size")));
     return spec;

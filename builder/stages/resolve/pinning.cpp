@@ -80,6 +80,29 @@ Pin pin_from_index(WheelFinder& index, const std::string& project, const Compone
     throw Error("{} has the hash {}, which {} does not list", pin.file, pin.sha256.str(), asker->asker);
 }
 
+// How much each match says about which toolkit is meant. A release that is named outweighs all the wheels, and the
+// runtime nearly all the others. cuDNN and its like have releases of their own, and so say little.
+constexpr int named_release_weight = 1000;
+constexpr int runtime_weight = 100;
+constexpr int toolkit_component_weight = 5;
+constexpr int own_release_weight = 1;
+
+int weight_of(const Catalogue& catalogue, const std::string& component) {
+    if (component == "runtime") return runtime_weight;
+    return catalogue.component(component).own_release ? own_release_weight : toolkit_component_weight;
+}
+
+// The sum of the weights of the needs that the toolkit's own pins meet.
+int suitability(const Catalogue& catalogue, const Toolkit& toolkit, const ConsumerNeeds& needs,
+                const Platform& platform) {
+    int sum = needs.release && needs.release->series() == toolkit.name() ? named_release_weight : 0;
+    for (const auto& [name, need] : needs.components) {
+        const auto* pin = toolkit.pin(name, platform);
+        if (pin != nullptr && need.allows(version_of(*pin))) sum += weight_of(catalogue, name);
+    }
+    return sum;
+}
+
 }  // namespace
 
 bool ComponentNeed::allows(const Version& version) const {
@@ -134,14 +157,7 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
         if (!loaded.empty()) toolkits = loaded;
     }
     const auto score = [&](const Toolkit* toolkit) {
-        // cuDNN and its like say little about the toolkit, and the runtime nearly all.
-        int suited = needs.release && needs.release->series() == toolkit->name() ? 1000 : 0;
-        for (const auto& [name, need] : needs.components) {
-            const auto* pin = toolkit->pin(name, platform);
-            if (pin != nullptr && need.allows(version_of(*pin)))
-                suited += name == "runtime" ? 100 : catalogue.component(name).own_release ? 1 : 5;
-        }
-        return std::pair(suited, toolkit->release);
+        return std::pair(suitability(catalogue, *toolkit, needs, platform), toolkit->release);
     };
     return **std::max_element(toolkits.begin(), toolkits.end(),
                               [&](const auto* a, const auto* b) { return score(a) < score(b); });
