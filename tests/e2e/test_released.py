@@ -85,6 +85,24 @@ def test_an_old_lock_asks_the_snapshot_of_its_own_time(tool, index, stored):
     assert index.log == [f"GET /debian/{time}/pool/system_1_amd64.deb"]
 
 
+@pytest.mark.parametrize("stored", [released.RELEASED / "0.1.0"])
+def test_r_finds_its_package_in_a_folder_that_has_no_profile(tool, stored):
+    released.restore_folder(stored / "folder.json", tool.cwd / "cuda[1]")
+    lines = tool("env", "--prefix", "cuda[1]", "--shell", "renviron").splitlines()
+    # R reads R_LIBS as globs.
+    assert [line for line in lines if line.startswith("R_")] == [f"R_LIBS='{tool.cwd}/cuda\\[1]/R'\":${{R_LIBS}}\""]
+    assert "run `cudalayer install` on it again" in tool.said
+    tool("install", *released.FOLDER, "--prefix", "cuda[1]", "--specs", "specs")
+    assert [name for name in tool.json("env", "--prefix", "cuda[1]") if name.startswith("R_")] == ["R_PROFILE"]
+
+
+@pytest.mark.parametrize("stored", [released.RELEASED / "0.2.0"])
+def test_env_names_no_profile_that_is_missing(tool, stored):
+    released.restore_folder(stored / "folder.json", tool.cwd / "cuda")
+    (tool.cwd / "cuda/R/Rprofile.site").unlink()
+    assert set(tool.json("env", "--prefix", "cuda")) == {"CUDA_HOME", "CUDA_PATH", "PATH", "LD_LIBRARY_PATH"}
+
+
 def test_an_old_folder_is_read_extended_and_cleared(tool, stored):
     released.restore_folder(stored / "folder.json", tool.cwd / "cuda")
     assert tool("path", "lib", "nvrtc", "--prefix", "cuda") == f"{tool.cwd}/cuda/lib64\n"

@@ -1,6 +1,6 @@
 #include "builder/stages/install/environment.hpp"
 
-#include "layers/config/integration.hpp"
+#include "builder/stages/install/receipt.hpp"
 #include "layers/os/system.hpp"
 #include "layers/util/json.hpp"
 
@@ -13,14 +13,22 @@ std::string as_windows_sees(const std::string& path) {
     return static_cast<char>(path[5] - 'a' + 'A') + (":" + path.substr(6));
 }
 
-// A folder that 0.1.0 installed has the R package, but not the profile that adds its library at the end.
-Variable r_library_of_first_release(std::string root, const std::string& separator, Reporter& reporter) {
-    reporter.warning(
-        "install.packages() would write into this folder; run `cudalayer install` on it again to end that");
-    // R reads its library paths as globs.
-    for (const auto* special : {"\\", "*", "?", "[", "{"})
-        root = replace_all(root, special, fmt::format("\\{}", special));
-    return {"R_LIBS", root + "/R", separator};
+// Programs see the folder at `prefix` as `root`.
+bool names_missing_file(const Variable& variable, const std::string& root, const std::string& prefix) {
+    return variable.separator.empty() && variable.value.starts_with(root + "/") &&
+           !fs::exists(prefix + variable.value.substr(root.size()));
+}
+
+std::optional<Receipt::Substitute> substitute_for(const Variable& variable, const fs::path& prefix) {
+    const auto receipt = Receipt::read(prefix);
+    if (!receipt || !receipt->substitutes.contains(variable.name)) return std::nullopt;
+    return receipt->substitutes.at(variable.name);
+}
+
+Variable search_path_of(const Receipt::Substitute& substitute, const std::string& root, const std::string& separator) {
+    auto value = root + substitute.folder.absolute();
+    for (const auto& special : substitute.escaped) value = replace_all(value, special, fmt::format("\\{}", special));
+    return {.name = substitute.name, .value = value, .separator = separator};
 }
 
 std::vector<Variable> variables(const Contents& contents, const std::string& prefix, Reporter& reporter) {
@@ -32,10 +40,17 @@ std::vector<Variable> variables(const Contents& contents, const std::string& pre
             .hint("move the folder")
             .usage();
     }
-    auto all = folder_variables(contents, root);
+    // A variable that names a missing file would only hide the file that a program finds without it.
+    std::vector<Variable> all;
+    for (const auto& variable : folder_variables(contents, root)) {
+        if (!names_missing_file(variable, root, prefix)) {
+            all.push_back(variable);
+        } else if (const auto substitute = substitute_for(variable, prefix)) {
+            reporter.warning(substitute->warning);
+            all.push_back(search_path_of(*substitute, root, list));
+        }
+    }
     for (auto& variable : all) {
-        if (variable.name == "R_PROFILE" && !fs::exists(prefix + "/R/Rprofile.site"))
-            variable = r_library_of_first_release(root, list, reporter);
         if (on_windows) variable.value = replace_all(variable.value, "/", "\\");
     }
     return all;
@@ -87,7 +102,7 @@ std::string renviron_line(const Variable& variable) {
     const auto quoted = "'" + replace_all(replace_all(value, "'", "'\"'\"'"), "${", "$''{") + "'";
     // R has no way to say "if it is set", but it always has a PATH and a library path, and skips empty entries in its
     // own.
-    const bool extends = contains(Strings{"PATH", "LD_LIBRARY_PATH", "R_LIBS"}, variable.name);
+    const bool extends = !variable.separator.empty() && matches_any(variable.name, {"PATH", "LD_LIBRARY_PATH", "R_*"});
     return fmt::format("{}={}{}", variable.name, quoted,
                        extends ? fmt::format("\"{}${{{}}}\"", variable.separator, variable.name) : "");
 }

@@ -23,6 +23,13 @@ Fingerprints read_files(const Json& json) {
     return files;
 }
 
+Receipt::Substitute read_substitute(const Json& json) {
+    return {.name = json.at("name"),
+            .folder = json.at("folder").get<std::string>(),
+            .escaped = json.at("escaped"),
+            .warning = json.at("warning")};
+}
+
 // Format 1 had an entry for each component, and one named "" for the shared files. It named no recipe, and its release
 // had these. Only a Windows folder has no link `lib`.
 Json migrate_receipt(const Json& old, const fs::path& prefix) {
@@ -38,6 +45,13 @@ Json migrate_receipt(const Json& old, const fs::path& prefix) {
         const auto facts = entry.at("record").contains("folder") ? entry.at("record") : Json(WheelFacts());
         receipt["components"][name] = {{"part", part.key()}, {"facts", facts}, {"files", entry.at("files")}};
     }
+    // Its release wrote the R package, but not the profile that adds its library at the end. R reads R_LIBS as globs.
+    receipt["substitutes"]["R_PROFILE"] = {
+        {"name", "R_LIBS"},
+        {"folder", "R"},
+        {"escaped", Strings{"\\", "*", "?", "[", "{"}},
+        {"warning",
+         "install.packages() would write into this folder; run `cudalayer install` on it again to end that"}};
     return receipt;
 }
 
@@ -62,6 +76,8 @@ std::optional<Receipt> Receipt::read(const fs::path& prefix) {
                         .made_the_folder = optional_field<bool>(json, "made_the_folder")};
         for (const auto& [name, entry] : json.at("components").items())
             receipt.components[name] = {entry.at("part"), entry.at("facts"), read_files(entry.at("files"))};
+        for (const auto& [name, entry] : optional_field<std::map<std::string, Json>>(json, "substitutes"))
+            receipt.substitutes[name] = read_substitute(entry);
         return receipt;
     });
 }

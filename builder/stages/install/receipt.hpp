@@ -26,6 +26,16 @@ struct Receipt {
 
     bool made_the_folder = false;
 
+    // A search path that serves in place of a variable whose file the folder lacks.
+    struct Substitute {
+        std::string name;
+        ImagePath folder;
+        Strings escaped;  // the characters that need a backslash in its value, in the order of escaping
+        std::string warning;
+    };
+    // By the name of the variable that each replaces. An install writes every such file, so text() stores none.
+    std::map<std::string, Substitute> substitutes;
+
     // Takes every format that was ever released. Nothing for a folder that has none.
     static std::optional<Receipt> read(const fs::path& prefix);
     std::string text() const;
