@@ -36,32 +36,40 @@ CommonSettings settings_from(const Arguments& arguments) {
 }
 
 // Prints the error and returns the exit status.
-int report(Error error, Terminal& terminal) {
+int report(const Error& error, Terminal& terminal) {
     // After Ctrl-C, whatever else failed did so because of it.
     if (was_interrupted()) {
         terminal.error(Error("interrupted"));
         return interrupted_status;
     }
-    if (error.kind() == Error::Kind::Exhausted)
-        error.set_hint("lower --jobs, or raise a limit. Those in force are {}", process_limits());
     terminal.error(error);
     return error.kind() == Error::Kind::Usage ? 2 : 1;
 }
 
-int run(const Strings& words, Terminal& terminal) try {
+Error with_limits(std::string_view exhaustion) {
+    return Error("{}", exhaustion).hint("lower --jobs, or raise a limit. Those in force are {}", process_limits());
+}
+
+int run_command(const Strings& words, Terminal& terminal) try {
     const auto parsed = parse_command_line(words);
     if (!parsed) return 0;
     const auto& [command, arguments] = *parsed;
     terminal.set_level(arguments.has("quiet"), arguments.has("verbose"));
     Services services(settings_from(arguments), terminal);
     return command.run({arguments, services});
-} catch (const Error& error) {
-    return report(error, terminal);
 } catch (const fs::filesystem_error& error) {
     const auto& path = error.path2().empty() ? error.path1() : error.path2();
-    return report(system_failure("use", path.string(), error.code()), terminal);
+    throw_system_failure("use", path.string(), error.code());
+}
+
+int run(const Strings& words, Terminal& terminal) try {
+    return run_command(words, terminal);
+} catch (const Error& error) {
+    return report(error, terminal);
+} catch (const Exhausted& exhausted) {
+    return report(with_limits(exhausted.what()), terminal);
 } catch (const std::bad_alloc&) {
-    return report(Error("out of memory").as(Error::Kind::Exhausted), terminal);
+    return report(with_limits("out of memory"), terminal);
 } catch (const std::exception& error) {
     return report(Error("{}", error.what()), terminal);
 }

@@ -18,8 +18,7 @@ constexpr std::size_t batch_size = 4 * chunk_size;
 
 std::size_t checked(std::size_t result) {
     // libzstd says the same when it cannot start its threads.
-    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
-        throw Error("zstd is out of memory or threads").as(Error::Kind::Exhausted);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw Exhausted("zstd is out of memory or threads");
     if (ZSTD_isError(result) != 0) throw Error("zstd failed: {}", ZSTD_getErrorName(result));
     return result;
 }

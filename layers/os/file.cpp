@@ -83,7 +83,7 @@ fs::path link_target(const fs::path& path) {
     std::error_code absent;
     for (int links = 0; fs::is_symlink(target, absent); ++links) {
         if (links == max_links)
-            throw system_failure("follow", path.string(), make_error_code(std::errc::too_many_symbolic_link_levels));
+            throw_system_failure("follow", path.string(), make_error_code(std::errc::too_many_symbolic_link_levels));
         target = target.parent_path() / fs::read_symlink(target);
         if (!target.has_filename()) target = target.parent_path();
     }

@@ -27,7 +27,7 @@ bool mark_in_use(const fs::path& path, std::shared_ptr<void>& held) {
 }
 
 void check_writable(const fs::path& folder) {
-    if (!is_writable_folder(folder)) throw system_failure("write in", folder);
+    if (!is_writable_folder(folder)) throw_system_failure("write in", folder);
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ FileLock::FileLock(const fs::path& path, const std::function<void()>& create) {
         check_cancelled();
         create();
         const auto claim = try_to_claim(path);
-        if (claim.failure) throw system_failure("lock", path.string(), claim.failure);
+        if (claim.failure) throw_system_failure("lock", path.string(), claim.failure);
         claim_ = claim.held;
         if (claim_) return;
         sleep_for(std::chrono::milliseconds(20));
@@ -86,7 +86,7 @@ StagingFolder::StagingFolder(const fs::path& parent) {
         path_ = unfinished_name(parent);
         std::error_code refused;
         fs::create_directory(path_, refused);
-        if (refused) throw system_failure("write in", parent.string(), refused);
+        if (refused) throw_system_failure("write in", parent.string(), refused);
     } while (!mark_in_use(path_, claim_));
 }
 

@@ -31,8 +31,7 @@ for header in sys.stdin.buffer:
 Strings describe(const std::string& program) {
     try {
         return split(Process({program, "-I", "-Xutf8", "-c", describe_script}).finish().output, "\n");
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
+    } catch (const Error&) {
         return {};
     }
 }

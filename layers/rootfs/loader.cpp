@@ -53,8 +53,7 @@ Loader::Loader(const FileView& files, Platform platform, std::string_view librar
     for (auto& folder : library_path_) folder = absolute(folder);
     try {
         cache_ = read_loader_cache(files.content("/etc/ld.so.cache"));
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
+    } catch (const Error&) {
         return;
     }
     for (const auto& entry : *cache_) {

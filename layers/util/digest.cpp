@@ -28,7 +28,7 @@ Digest Digest::of(std::string_view bytes) {
 HashSink::HashSink(Sink* next) : context_(allocated(EVP_MD_CTX_new())), next_(next) {
     if (EVP_DigestInit_ex(context_, EVP_sha256(), nullptr) != 1) {
         EVP_MD_CTX_free(context_);
-        throw Error("OpenSSL cannot set up SHA-256").as(Error::Kind::Exhausted);
+        throw Exhausted("OpenSSL cannot set up SHA-256");
     }
 }
 

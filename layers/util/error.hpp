@@ -9,7 +9,8 @@
 
 namespace cudalayer {
 
-// The one exception type. It gains context on the way up and is rendered once, in main.
+// A fault of the work at hand, after which a caller may try another way. It gains context on the way up and is
+// rendered once, in main.
 class Error : public std::exception {
 public:
     enum class Kind {
@@ -20,8 +21,6 @@ public:
         Damaged,    // bytes do not match their digest
         Unfit,      // a wheel is whole, but cannot be installed
         Untrusted,  // a TLS certificate was refused, or cannot be used
-        Exhausted,  // the process is out of memory, threads or open files
-        Cancelled,
     };
 
     template <class... Args>
@@ -54,8 +53,7 @@ public:
     const std::string& advice() const { return hint_; }
     const std::vector<std::string>& lines() const { return lines_; }
     Kind kind() const { return kind_; }
-    // True where the fault is not the work's, so that no other way should be tried in its place.
-    bool ends_everything() const { return kind_ == Kind::Cancelled || kind_ == Kind::Exhausted; }
+    bool ends_everything() const { return false; }
 
 private:
     std::string message_;
@@ -64,7 +62,28 @@ private:
     Kind kind_ = Kind::Failure;
 };
 
-// Runs `work`; an Error that leaves it names `context` first.
+// The next two are no fault of the work, so nothing may be tried in its place, or tried again. They are not Errors, in
+// order that `catch (const Error&)` lets them pass on to main. Cleaning up is for destructors and `catch (...)`.
+
+// The process got a signal such as Ctrl-C, or this thread's Task was cancelled.
+class Interrupted final : public std::exception {
+public:
+    const char* what() const noexcept override { return "interrupted"; }
+};
+
+// The process is out of memory, threads or open files.
+class Exhausted final : public std::exception {
+public:
+    explicit Exhausted(std::string message) : message_(std::move(message)) {}
+
+    void add_context(const std::string& context) { message_ = context + ": " + message_; }
+    const char* what() const noexcept override { return message_.c_str(); }
+
+private:
+    std::string message_;
+};
+
+// Runs `work`; the message of an Error or Exhausted that leaves it names `context` first.
 template <class Work>
 decltype(auto) with_context(const std::string& context, Work&& work) {
     try {
@@ -72,6 +91,20 @@ decltype(auto) with_context(const std::string& context, Work&& work) {
     } catch (Error& error) {
         error.add_context(context);
         throw;
+    } catch (Exhausted& exhausted) {
+        exhausted.add_context(context);
+        throw;
+    }
+}
+
+// For a stored exception that is thrown more than once, so that no catcher sees the context that another added.
+[[noreturn]] inline void rethrow_copy(const std::exception_ptr& stored) {
+    try {
+        std::rethrow_exception(stored);
+    } catch (const Error& error) {
+        throw Error(error);
+    } catch (const Exhausted& exhausted) {
+        throw Exhausted(exhausted);
     }
 }
 

@@ -19,7 +19,7 @@ std::thread start_thread(Work work) {
     try {
         return std::thread(std::move(work));
     } catch (const std::system_error& error) {
-        throw Error("cannot start a thread: {}", error.code().message()).as(Error::Kind::Exhausted);
+        throw Exhausted("cannot start a thread: " + error.code().message());
     }
 }
 
@@ -30,9 +30,7 @@ void cancel_everything() { interrupted = true; }
 bool was_interrupted() { return interrupted; }
 
 void check_cancelled() {
-    if (interrupted || (task_cancelled != nullptr && *task_cancelled)) {
-        throw Error("interrupted").as(Error::Kind::Cancelled);
-    }
+    if (interrupted || (task_cancelled != nullptr && *task_cancelled)) throw Interrupted();
 }
 
 void sleep_for(std::chrono::milliseconds duration) {
@@ -73,7 +71,7 @@ void run_abandonable(std::function<void()> work) {
     auto thread = start_thread(std::move(task));
     try {
         while (done.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) check_cancelled();
-    } catch (const Error&) {
+    } catch (...) {
         thread.detach();
         throw;
     }
@@ -119,7 +117,6 @@ void parallel_for_all(std::size_t count, std::size_t jobs, const std::function<v
         try {
             work(i);
         } catch (const Error& error) {
-            if (error.ends_everything()) throw;
             errors[i] = error;
         }
     });

@@ -15,7 +15,7 @@ namespace cudalayer {
 // Makes every thread's next check_cancelled() throw. Safe in a signal handler.
 void cancel_everything();
 bool was_interrupted();
-// Throws once the process was interrupted or this thread's Task was cancelled. Every loop and wait calls it.
+// Throws Interrupted once the process got a signal or this thread's Task was cancelled. Every loop and wait calls it.
 void check_cancelled();
 void sleep_for(std::chrono::milliseconds duration);
 

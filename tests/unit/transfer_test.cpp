@@ -108,5 +108,29 @@ TEST_F(Transfers, AnUploadWithNoReceiptIsNoSuccess) {
     EXPECT_THAT([&] { upload(); }, refuses("not with a receipt for the blob"));
 }
 
+TEST_F(Transfers, ExhaustionEndsADownloadWithNoSecondTry) {
+    transport.answer = [](const auto&, const auto&) -> http::Response { throw Exhausted("no memory"); };
+    EXPECT_THAT([&] { download(); }, testing::ThrowsMessage<Exhausted>(testing::StrEq("file: no memory")));
+    EXPECT_EQ(transport.log.size(), 1);
+}
+
+TEST_F(Transfers, ExhaustionIsNotTakenForARefusedMount) {
+    serve_registry([](const http::Request& request, const auto&) -> long {
+        if (request.method == "POST") throw Exhausted("no memory");
+        return 0;
+    });
+    Repository repository(Reference::parse("127.0.0.1/a"), Repository::Access::Push, client);
+    EXPECT_THROW(Uploader(repository).mount(Digest::of(content), "b"), Exhausted);
+}
+
+TEST_F(Transfers, ExhaustionIsNotSwallowedWhileASessionIsAbandoned) {
+    serve_registry([](const http::Request& request, const auto&) -> long {
+        if (request.method == "DELETE") throw Exhausted("no memory");
+        return 0;
+    });
+    Repository repository(Reference::parse("127.0.0.1/a"), Repository::Access::Push, client);
+    EXPECT_THROW(Uploader(repository).check(), Exhausted);
+}
+
 }  // namespace
 }  // namespace cudalayer::test

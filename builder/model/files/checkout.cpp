@@ -49,7 +49,6 @@ void check_warnings(const Repository& repository, const std::string& errors) {
 Process::Result run_git(const Repository& repository, const Strings& command) try {
     return Process(command, git_variables(repository.variables)).finish();
 } catch (Error& error) {
-    if (error.ends_everything()) throw;
     error.add_context(repository.work_tree.string() + " is a checkout, and git must say which of its files go in");
     throw std::move(error).hint("install git, or build from a copy that has no .git");
 }

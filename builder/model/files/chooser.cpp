@@ -139,7 +139,6 @@ void Chooser::inspect(Added& added, std::vector<FileFault>& faults) const try {
     // Half of a download must not pass for the whole, so among the data of a --copy only a log's name will do.
     file.may_grow = (place_.is_project && found.is_text) || inputs_.rules.logs.match(path.str());
 } catch (const Error& error) {
-    if (error.ends_everything()) throw;
     faults.push_back(unreadable(error.what()));
 }
 

@@ -211,6 +211,7 @@ private:
         return names.empty() ? "" : names[0];
     }
 
+    // Throws Exhausted where the fault is not the transfer's.
     Error failure() const {
         const auto code = result_.value_or(CURLE_OK);
         // libcurl quotes a malformed proxy setting, password and all.
@@ -218,7 +219,7 @@ private:
         auto error = Error("{} {} failed: {}", request_.method, request_.url.safe(),
                            detailed ? message_.data() : curl_easy_strerror(code));
         if (code == CURLE_OUT_OF_MEMORY || contains(message_.data(), "thread failed to start"))
-            return std::move(error).as(Error::Kind::Exhausted);
+            throw Exhausted(error.what());
         if (code == CURLE_SSL_CACERT_BADFILE && !authority_sources_.empty())
             error.set_hint("the CAs came from {}, and must be in PEM form", join(authority_sources_));
         if (code == CURLE_PEER_FAILED_VERIFICATION)
@@ -272,7 +273,7 @@ private:
     Multi take_idle() {
         // Starting libcurl takes milliseconds, which a command that stays off the network should not pay.
         static const auto started = curl_global_init(CURL_GLOBAL_DEFAULT);
-        if (started != CURLE_OK) throw Error("cannot start libcurl").as(Error::Kind::Exhausted);
+        if (started != CURLE_OK) throw Exhausted("cannot start libcurl");
         const std::lock_guard lock(mutex_);
         if (idle_.empty()) return Multi(allocated(curl_multi_init()));
         auto multi = std::move(idle_.back());

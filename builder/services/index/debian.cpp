@@ -40,11 +40,11 @@ http::Response DebianMirror::get(const std::vector<http::Url>& urls, http::Reque
     request.netrc = true;
     request.url = urls.front();
     if (urls.size() == 1) return client_.send(request);
-    // The built-in mirror may be out of reach here, or may have dropped this version.
     try {
+        // The built-in mirror may have dropped this version.
         if (auto response = client_.send(request); response.ok()) return response;
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
+    } catch (const Error&) {
+        // Or it may be out of reach here.
     }
     request.url = urls.back();
     return client_.send(request);

@@ -120,7 +120,6 @@ std::optional<std::string> Index::metadata_by_ranges(const Link& link) {
         RangedFile file({get}, size);
         return Zip(file).metadata();
     } catch (const Error& error) {
-        if (error.ends_everything()) throw;
         client_.reporter().detail(fmt::format("{} is downloaded for its metadata: {}", link.file, error.what()));
         return std::nullopt;
     }

@@ -88,7 +88,7 @@ bool Index::gives_up_on(WheelSite& site, const Error& error) {
     const auto is_this = [&](const auto& each) { return each.get() == &site; };
     const auto& own = own_places();
     const bool is_own = is_this(own.main) || std::any_of(own.extra.begin(), own.extra.end(), is_this);
-    if (is_own || named_.main.value.empty() || !site.is_unreachable() || error.ends_everything()) return false;
+    if (is_own || named_.main.value.empty() || !site.is_unreachable()) return false;
 
     const std::lock_guard lock(mutex_);
     if (given_up_.insert(&site).second) {
@@ -181,7 +181,6 @@ Link Index::remote_link(const Pin& pin) {
         try {
             if (auto link = link_on(*site, pin)) return *link;
         } catch (const Error& error) {
-            if (error.ends_everything()) throw;
             if (!first_failure) first_failure = error;
         }
     }

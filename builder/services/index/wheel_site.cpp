@@ -53,7 +53,7 @@ Page WheelSite::fetch_page(const std::string& project) {
             index_request(url, authorities_, {.headers = {accept}, .compressed = true, .limit = max_page_size}));
     } catch (const Error& error) {
         const std::lock_guard lock(mutex_);
-        if (!error.ends_everything()) failure_ = error;
+        failure_ = error;
         throw;
     }
     // PyTorch's index answers 403 for a project that it lacks.

@@ -76,7 +76,6 @@ Credentials ask_helper(const std::string& name, const Reference& repository) {
             return user == "<token>" ? Credentials{"", "", secret, program} : Credentials{user, secret, "", program};
         });
     } catch (const Error& error) {
-        if (error.ends_everything()) throw;
         return {.source = fmt::format("{} failed: {}", program, error.what())};
     }
 }

@@ -77,7 +77,7 @@ http::Url Repository::connect() {
                 try {
                     return client_.send({.url = secure, .tls = tls_});
                 } catch (const Error& second) {
-                    throw second.kind() == Error::Kind::Untrusted || second.ends_everything() ? second : error;
+                    throw second.kind() == Error::Kind::Untrusted ? second : error;
                 }
             }
         }

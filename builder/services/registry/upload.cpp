@@ -38,12 +38,11 @@ void Uploader::advance(Session& session, const http::Response& response) {
         session.location = response.url.resolve(location);
 }
 
-// Registries drop idle sessions by themselves, so a failure here costs nothing.
 void Uploader::abandon(const Session& session) {
     try {
         repository_.send({.method = "DELETE", .url = session.location});
     } catch (const Error&) {
-        check_cancelled();
+        // Registries drop idle sessions by themselves, so a failure here costs nothing.
     }
 }
 
@@ -58,7 +57,6 @@ bool Uploader::mount(const Digest& digest, const std::string& from) {
             abandon({response.url.resolve(response.header("location"))});
         return response.status == 201;
     } catch (const Error&) {
-        check_cancelled();
         return false;
     }
 }

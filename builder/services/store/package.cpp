@@ -91,12 +91,7 @@ void Package::publish(const std::function<void()>& change) {
 template <class Ready>
 void Package::wait(std::unique_lock<std::mutex>& lock, Ready ready) {
     wait_until(changed_, lock, [&] { return done_ || ready(); });
-    if (!error_) return;
-    try {
-        std::rethrow_exception(error_);
-    } catch (const Error& error) {
-        throw Error(error);  // a copy, since callers add their context to it
-    }
+    if (error_) rethrow_copy(error_);
 }
 
 void Package::check(const BlobId& found) const {
@@ -194,7 +189,7 @@ void Package::fetch_tail(std::uint64_t offset, std::uint64_t size) {
     try {
         more = remote_->range(offset, size - tail_.size() - offset);
     } catch (const Error&) {
-        check_cancelled();  // else the download brings these bytes anyway
+        // The download brings these bytes anyway.
     }
     ranges_ = more.has_value();
     tail_.insert(0, more.value_or(""));
@@ -234,8 +229,8 @@ void Package::use(const std::function<void()>& work) {
     with_context(pin_.name(), [&] {
         try {
             work();
-        } catch (const Error& error) {
-            if (!error.ends_everything()) confirm();
+        } catch (const Error&) {
+            confirm();
             throw;
         }
         confirm();

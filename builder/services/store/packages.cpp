@@ -26,7 +26,7 @@ void write_shielded(Sink& out, const std::function<void(Sink&)>& work) {
     CallSink shield([&](std::string_view bytes) {
         try {
             out.write(bytes);
-        } catch (const Error&) {
+        } catch (...) {
             failure = std::current_exception();
             throw SinkFailed();
         }

@@ -34,8 +34,7 @@ bool starts_like_a_note(const fs::path& path) {
     try {
         const auto line = File(path).read(0, hash_digits + 1);
         return line.ends_with('\n') && is_hash(trim(line));
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
+    } catch (const Error&) {
         return false;
     }
 }
@@ -150,8 +149,8 @@ std::optional<std::string> Store::load(Note kind, const std::string& name) const
     std::string text;
     try {
         text = read_file(path, max_note_size);
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
+    } catch (const Error&) {
+        return std::nullopt;
     }
     const auto hash = text.substr(0, hash_digits);
     text.erase(0, hash_digits + 1);
@@ -167,7 +166,6 @@ void Store::save(Note kind, const std::string& name, std::string_view text) {
         file.write(text);
         file.commit(folder(folder_name(kind)) / name);
     } catch (const Error& error) {
-        if (error.ends_everything()) throw;
         client_.reporter().detail(fmt::format("a note is not cached: {}", error.what()));
     }
 }

@@ -80,8 +80,7 @@ bool is_our_archive(const fs::path& path) try {
         end += header.size() + entry->size + tar_padding(entry->size).size();
     }
     return count > first_names.size() && end + tar_end_size == file.size();
-} catch (const Error& error) {
-    if (error.ends_everything()) throw;
+} catch (const Error&) {
     return false;
 }
 
@@ -136,7 +135,6 @@ public:
                 program_ = program;
                 return;
             } catch (const Error& error) {
-                if (error.ends_everything()) throw;
                 failures.emplace_back(error.what());
             }
         }

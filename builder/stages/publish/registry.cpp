@@ -57,7 +57,7 @@ public:
             try {
                 repository_.put_manifest(tag, root_, deliver_again_);
             } catch (Error& error) {
-                if (!error.ends_everything()) undo_damage(tag, earlier, error);
+                undo_damage(tag, earlier, error);
                 throw;
             }
         }
@@ -71,18 +71,21 @@ private:
     void undo_damage(const std::string& tag, const std::optional<Digest>& earlier, Error& failure) {
         const auto damaged = repository_.last_damaged_manifest();
         if (!damaged) return;
-        try {
-            if (repository_.manifest_digest(tag) != damaged) return;
-            if (const auto document = earlier ? repository_.manifest(earlier->str()) : std::nullopt) {
-                repository_.put_manifest(tag, *document);
-            } else {
-                repository_.fetch({.method = "DELETE", .url = repository_.url("manifests/" + damaged->str())});
-            }
-            if (repository_.manifest_digest(tag) == earlier) return;
-        } catch (const Error&) {
-            check_cancelled();
+        const auto warning = "the tag " + tag + " is left on a damaged manifest";
+        if (!with_context(warning, [&] { return take_tag_off(*damaged, tag, earlier); })) failure.add_context(warning);
+    }
+
+    // False where the tag may still point at the damaged manifest.
+    bool take_tag_off(const Digest& damaged, const std::string& tag, const std::optional<Digest>& earlier) try {
+        if (repository_.manifest_digest(tag) != damaged) return true;
+        if (const auto document = earlier ? repository_.manifest(earlier->str()) : std::nullopt) {
+            repository_.put_manifest(tag, *document);
+        } else {
+            repository_.fetch({.method = "DELETE", .url = repository_.url("manifests/" + damaged.str())});
         }
-        failure.add_context("the tag " + tag + " is left on a damaged manifest");
+        return repository_.manifest_digest(tag) == earlier;
+    } catch (const Error&) {
+        return false;
     }
 
     // The repositories where this machine last saw a blob, newest first.

@@ -30,7 +30,7 @@ void File::open(const fs::path& path, Mode mode) {
     path_ = path;
     const int flags = mode == Mode::Read ? O_RDONLY : O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW;
     handle_ = ::open(path_.c_str(), flags | O_CLOEXEC, mode == Mode::Nameless ? 0600 : 0666);
-    if (handle_ < 0) throw system_failure(mode == Mode::Read ? "open" : "create", path_);
+    if (handle_ < 0) throw_system_failure(mode == Mode::Read ? "open" : "create", path_);
     if (mode == Mode::Nameless) ::unlink(path_.c_str());
 }
 
@@ -41,21 +41,21 @@ File::~File() {
 void File::write(std::string_view bytes) {
     while (!bytes.empty()) {
         const auto written = ::write(descriptor_of(*this), bytes.data(), bytes.size());
-        if (written < 0) throw system_failure("write", path_);
+        if (written < 0) throw_system_failure("write", path_);
         bytes.remove_prefix(written);
     }
 }
 
 std::uint64_t File::size() {
     struct stat status {};
-    if (::fstat(descriptor_of(*this), &status) != 0) throw system_failure("read", path_);
+    if (::fstat(descriptor_of(*this), &status) != 0) throw_system_failure("read", path_);
     return status.st_size;
 }
 
 void File::read_into(std::uint64_t offset, std::span<char> out) {
     while (!out.empty()) {
         const auto count = ::pread(descriptor_of(*this), out.data(), out.size(), static_cast<off_t>(offset));
-        if (count < 0) throw system_failure("read", path_);
+        if (count < 0) throw_system_failure("read", path_);
         if (count == 0) throw Error("the file ends too early");
         out = out.subspan(count);
         offset += count;
@@ -64,12 +64,12 @@ void File::read_into(std::uint64_t offset, std::span<char> out) {
 
 std::size_t File::read_next(std::span<char> out) {
     const auto count = ::read(descriptor_of(*this), out.data(), out.size());
-    if (count < 0) throw system_failure("read", path_);
+    if (count < 0) throw_system_failure("read", path_);
     return count;
 }
 
 void File::sync() {
-    if (::fdatasync(descriptor_of(*this)) != 0) throw system_failure("write", path_);
+    if (::fdatasync(descriptor_of(*this)) != 0) throw_system_failure("write", path_);
 }
 
 bool is_readable_file(const fs::path& path) {
@@ -98,7 +98,7 @@ std::vector<fs::path> redirected_outputs() {
 }
 
 void rename_over(const fs::path& from, const fs::path& to) {
-    if (::rename(from.c_str(), to.c_str()) != 0) throw system_failure("create", to);
+    if (::rename(from.c_str(), to.c_str()) != 0) throw_system_failure("create", to);
 }
 
 bool remove_if_empty(const fs::path& folder) { return ::rmdir(folder.c_str()) == 0; }

@@ -52,7 +52,7 @@ struct Process::Running : cudalayer::Immovable {
 Process::Process(Strings command, std::optional<Strings> only_variables) : running_(std::make_unique<Running>()) {
     std::array<int, 2> ends{};
     if (running_->output < 0 || running_->errors < 0 || pipe2(ends.data(), O_CLOEXEC) != 0)
-        throw system_failure("make a pipe for", command[0]);
+        throw_system_failure("make a pipe for", command[0]);
     running_->input = ends[1];
     fcntl(running_->input, F_SETFL, O_NONBLOCK);
 
@@ -75,7 +75,7 @@ Process::Process(Strings command, std::optional<Strings> only_variables) : runni
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[0]);
-    if (failure != 0) throw system_failure("run", command[0], {failure, std::generic_category()});
+    if (failure != 0) throw_system_failure("run", command[0], {failure, std::generic_category()});
     running_->id = id;
 }
 

@@ -58,8 +58,8 @@ std::optional<std::uint64_t> resource_limit(int resource) {
 std::optional<std::uint64_t> container_limit(const fs::path& file) {
     try {
         return parse_number(trim(read_file(file, 100)));
-    } catch (const Error&) {
-        return std::nullopt;
+    } catch (const std::exception&) {
+        return std::nullopt;  // the limits are read to explain Exhausted, so there may be no descriptor to spare
     }
 }
 

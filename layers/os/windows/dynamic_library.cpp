@@ -7,7 +7,7 @@ namespace cudalayer {
 
 DynamicLibrary::DynamicLibrary(const std::string& name)
     : handle_(LoadLibraryExW(fs::path(name).c_str(), nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32)) {
-    if (handle_ == nullptr) throw system_failure("load", name);
+    if (handle_ == nullptr) throw_system_failure("load", name);
 }
 
 std::string DynamicLibrary::path() const {

@@ -48,7 +48,7 @@ void File::open(const fs::path& path, Mode mode) {
         path_.c_str(), reads ? GENERIC_READ : GENERIC_READ | GENERIC_WRITE, is_nameless ? 0 : share_all, nullptr,
         reads ? OPEN_EXISTING : CREATE_ALWAYS,
         is_nameless ? FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE : FILE_ATTRIBUTE_NORMAL, nullptr));
-    if (handle_ == -1) throw system_failure(reads ? "open" : "create", path_);
+    if (handle_ == -1) throw_system_failure(reads ? "open" : "create", path_);
 }
 
 File::~File() {
@@ -61,14 +61,14 @@ void File::write(std::string_view bytes) {
         auto end = at_offset(UINT64_MAX);
         DWORD written = 0;
         if (WriteFile(handle_of(*this), bytes.data(), piece_of(bytes.size()), &written, &end) == 0)
-            throw system_failure("write", path_);
+            throw_system_failure("write", path_);
         bytes.remove_prefix(written);
     }
 }
 
 std::uint64_t File::size() {
     LARGE_INTEGER size{};
-    if (GetFileSizeEx(handle_of(*this), &size) == 0) throw system_failure("read", path_);
+    if (GetFileSizeEx(handle_of(*this), &size) == 0) throw_system_failure("read", path_);
     return size.QuadPart;
 }
 
@@ -78,7 +78,7 @@ void File::read_into(std::uint64_t offset, std::span<char> out) {
         DWORD count = 0;
         if (ReadFile(handle_of(*this), out.data(), piece_of(out.size()), &count, &place) == 0 &&
             GetLastError() != ERROR_HANDLE_EOF)
-            throw system_failure("read", path_);
+            throw_system_failure("read", path_);
         if (count == 0) throw Error("the file ends too early");
         out = out.subspan(count);
         offset += count;
@@ -89,12 +89,12 @@ std::size_t File::read_next(std::span<char> out) {
     DWORD count = 0;
     if (ReadFile(handle_of(*this), out.data(), piece_of(out.size()), &count, nullptr) == 0 &&
         GetLastError() != ERROR_BROKEN_PIPE)
-        throw system_failure("read", path_);
+        throw_system_failure("read", path_);
     return count;
 }
 
 void File::sync() {
-    if (FlushFileBuffers(handle_of(*this)) == 0) throw system_failure("write", path_);
+    if (FlushFileBuffers(handle_of(*this)) == 0) throw_system_failure("write", path_);
 }
 
 bool is_readable_file(const fs::path& path) {
@@ -146,7 +146,7 @@ void rename_over(const fs::path& from, const fs::path& to) {
     constexpr int max_tries = 40;
     for (int tries = 1; MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING) == 0; ++tries) {
         const bool is_in_use = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
-        if (!is_in_use || tries == max_tries) throw system_failure("create", to);
+        if (!is_in_use || tries == max_tries) throw_system_failure("create", to);
         sleep_for(std::chrono::milliseconds(50));
     }
 }

@@ -20,7 +20,7 @@ fs::path find_program(const std::string& name) {
                 return full_path(path);
         }
     }
-    throw system_failure("run", name, make_error_code(std::errc::no_such_file_or_directory));
+    throw_system_failure("run", name, make_error_code(std::errc::no_such_file_or_directory));
 }
 
 // One argument, as the C library of the program will read it back.
@@ -62,7 +62,7 @@ struct Pipe {
     Pipe() {
         HANDLE from = nullptr;
         HANDLE to = nullptr;
-        if (CreatePipe(&from, &to, nullptr, chunk_size) == 0) throw system_failure("make", "a pipe");
+        if (CreatePipe(&from, &to, nullptr, chunk_size) == 0) throw_system_failure("make", "a pipe");
         reading = owned(from);
         writing = owned(to);
     }
@@ -124,7 +124,7 @@ Process::Process(Strings command, std::optional<Strings> only_variables) : runni
         PROCESS_INFORMATION started{};
         if (CreateProcessW(program.c_str(), line.data(), nullptr, nullptr, TRUE, CREATE_UNICODE_ENVIRONMENT,
                            inherits ? nullptr : variables.data(), nullptr, &start, &started) == 0)
-            throw system_failure("run", program);
+            throw_system_failure("run", program);
         CloseHandle(started.hThread);
         running.process = owned(started.hProcess);
     }
