@@ -18,7 +18,6 @@ void adopt_image(Services& services, const ImageName& name) try {
         services.book.adopt(*inventory, records, source.repository());
     }
 } catch (const Error& error) {
-    if (error.ends_everything()) throw;
     services.reporter.notice(fmt::format("--cache-from {} is not used: {}", name.str(), error.what()));
 }
 
@@ -44,8 +43,7 @@ void use_origins(Services& services, const ImageSpec& spec) {
 void adopt_lock(const fs::path& file, RecordBook& book) try {
     if (!fs::exists(file)) return;
     for (const auto& image : Lock::read(file).images) book.adopt(image.plan());
-} catch (const Error& error) {
-    if (error.ends_everything()) throw;
+} catch (const Error&) {
 }
 
 void warn_of_secrets(const Request& request, const std::string& holders, Reporter& reporter) {

@@ -238,8 +238,7 @@ std::optional<ElfFile> ElfFile::parse(Readable& bytes) {
     if (const auto type = read_le(header, 16, 2); type != executable && type != shared_object) return std::nullopt;
     try {
         ElfReader(bytes, file).read(header);
-    } catch (const Error& error) {
-        if (error.ends_everything()) throw;
+    } catch (const Error&) {
         return std::nullopt;
     }
     return file;

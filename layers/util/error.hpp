@@ -53,7 +53,6 @@ public:
     const std::string& advice() const { return hint_; }
     const std::vector<std::string>& lines() const { return lines_; }
     Kind kind() const { return kind_; }
-    bool ends_everything() const { return false; }
 
 private:
     std::string message_;

@@ -236,7 +236,6 @@ Lock Lock::read(const fs::path& file) try {
         return lock;
     });
 } catch (Error& error) {
-    if (error.ends_everything()) throw;
     if (error.advice().empty()) error.set_hint("`cudalayer lock` writes a lock; a Python lock goes to --for");
     throw std::move(error).usage();
 }

@@ -144,7 +144,6 @@ Tree Pyproject::editable_install(const ImagePath& location, const VenvInstall& v
     if (is_package()) editable_dist_info(location, locked_version).add_to(files, packages);
     return files;
 } catch (Error& error) {
-    if (error.ends_everything()) throw;
     error.add_context((folder_ / "pyproject.toml").lexically_proximate(fs::current_path()).string());
     throw std::move(error).usage();
 }

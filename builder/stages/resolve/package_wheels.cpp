@@ -143,8 +143,8 @@ std::map<std::string, std::set<Digest>> listed_hashes(const Application& applica
 std::uint64_t wheel_size(const ResolveInputs& inputs, const Pin& wheel) try {
     const auto known = inputs.book.size_of(wheel);
     return known ? *known : inputs.wheels.size_of(wheel);
-} catch (const Error& error) {
-    if (error.ends_everything() || !inputs.wheels.is_offline()) throw;
+} catch (const Error&) {
+    if (!inputs.wheels.is_offline()) throw;
     return 0;
 }
 

@@ -53,9 +53,9 @@ PlannedBase resolve_base(const ResolveInputs& inputs, const Request& request, co
 PlannedBase application_base(const ResolveInputs& inputs, const Request& request, const Platform& platform,
                              Purpose purpose) try {
     return resolve_base(inputs, request, platform, true);
-} catch (const Error& error) {
+} catch (const Error&) {
     const auto version = Version::try_parse(split_once(split_once(request.base.where, "/python:").second, "-").first);
-    if (error.ends_everything() || purpose != Purpose::Plan || !inputs.wheels.is_offline() || !version) throw;
+    if (purpose != Purpose::Plan || !inputs.wheels.is_offline() || !version) throw;
     inputs.reporter.notice(
         fmt::format("the base {} is not in the cache, so its layers are not shown", request.base.str()));
     return {.facts = BaseFacts{.libc = "2.41", .python = version->series()}};
