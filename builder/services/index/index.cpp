@@ -36,7 +36,7 @@ bool is_metadata_of(const Link& link, const std::string& text) {
 }  // namespace
 
 http::Request Index::request(const http::Url& url, http::Request wanted) {
-    own_places();
+    own_scope();
     return index_request(url, authorities_, std::move(wanted));
 }
 

@@ -9,7 +9,7 @@
 
 namespace cudalayer {
 
-// Wheels from the cache, the --find-links folders, the user's indexes and the places that Python's files name, in that
+// Wheels from the cache, the --find-links folders, the user's indexes and the sites that Python's files name, in that
 // order. Any thread may use it.
 class Index final : public WheelFinder, public Packages, Immovable {
 public:
@@ -36,7 +36,7 @@ private:
     using Sites = std::vector<std::shared_ptr<WheelSite>>;
 
     // Where the user's settings, or one requirements file, say to look.
-    struct Places {
+    struct SearchScope {
         std::shared_ptr<WheelSite> main;
         Sites extra;
         Sites link_pages;
@@ -49,7 +49,7 @@ private:
     std::string describe() override;
     std::optional<long> refusal_of(const std::string& project) override;
 
-    const Places& own_places();
+    const SearchScope& own_scope();
     std::shared_ptr<WheelSite> site(WheelSite::Kind kind, const Sourced& url);
     Sites sites_for_versions();
     Sites sites_for_pins();
@@ -72,10 +72,10 @@ private:
 
     std::mutex mutex_;
     std::vector<Sourced> spec_indexes_;
-    std::optional<Places> own_;
+    std::optional<SearchScope> own_;
     std::vector<Sourced> authorities_;
     IndexLogins logins_;
-    std::vector<Places> followed_{1};  // the last are those that choose versions now
+    std::vector<SearchScope> followed_{1};  // the last one chooses versions now
     std::set<const WheelSite*> given_up_;
     std::multimap<std::string, LockedFile> offered_;  // by name
 };

@@ -39,7 +39,15 @@ Listing listing_of(std::string_view line) {
         const auto field = text();
         return field.empty() ? std::nullopt : std::optional(field.substr(1));
     };
-    return {text(), text(), parse_number(text()).value_or(0), text(), marked(), marked(), text()};
+    Listing listing;
+    listing.file = text();
+    listing.sha256 = text();
+    listing.size = parse_number(text()).value_or(0);
+    listing.requires_python = text();
+    listing.yanked = marked();
+    listing.metadata_sha256 = marked();
+    listing.href = text();
+    return listing;
 }
 
 std::optional<Digest> optional_digest(const std::string& text) {
@@ -175,7 +183,7 @@ private:
 }  // namespace
 
 Page::Page(const http::Response& reply, Reporter& reporter) {
-    Collected page{reply.url};
+    Collected page{.base = reply.url};
     with_context(reply.url.safe(), [&] {
         if (reply.content_type().ends_with("json") && !reply.is_web_page()) return read_json_page(reply.body, page);
         const HtmlReader reader(reply.body, page);
@@ -210,7 +218,7 @@ void Page::each_source(const std::string& project, const std::function<void(cons
         const auto version = Version::try_parse(stem.substr(dash + 1));
         if (stem == listing.file || !version || normalise_name(stem.substr(0, dash)) != project) continue;
         visit({.file = std::move(listing.file),
-               .name = {project, *version},
+               .name = {.project = project, .version = *version},
                .requires_python = std::move(listing.requires_python),
                .yanked = std::move(listing.yanked)});
     }
@@ -222,18 +230,17 @@ void Page::each_wheel(const std::string& project, const std::function<void(const
         auto listing = listing_of(take_until(rest, '\n'));
         auto name = WheelName::try_parse(listing.file);
         if (!name || name->project != project) continue;
-        visit({std::move(listing.file),
-               std::move(*name),
-               optional_digest(listing.sha256),
-               listing.size,
-               std::move(listing.requires_python),
-               std::move(listing.yanked),
-               listing.metadata_sha256.has_value(),
-               optional_digest(listing.metadata_sha256.value_or("")),
-               base_,
-               std::move(listing.href),
-               {},
-               site_});
+        visit({.file = std::move(listing.file),
+               .name = std::move(*name),
+               .sha256 = optional_digest(listing.sha256),
+               .size = listing.size,
+               .requires_python = std::move(listing.requires_python),
+               .yanked = std::move(listing.yanked),
+               .has_metadata = listing.metadata_sha256.has_value(),
+               .metadata_sha256 = optional_digest(listing.metadata_sha256.value_or("")),
+               .page = base_,
+               .href = std::move(listing.href),
+               .listed_by = site_});
     }
 }
 

@@ -8,42 +8,42 @@ std::shared_ptr<WheelSite> Index::site(WheelSite::Kind kind, const Sourced& url)
 }
 
 // pip's files are read only once an index is needed.
-const Index::Places& Index::own_places() {
+const Index::SearchScope& Index::own_scope() {
     const std::lock_guard lock(mutex_);
     if (own_) return *own_;
     const auto settings = find_index_settings({named_.main, named_.extra.empty() ? spec_indexes_ : named_.extra});
     authorities_ = settings.authorities;
-    Places places;
-    if (!settings.main.value.empty()) places.main = site(WheelSite::Kind::Index, settings.main);
-    for (const auto& url : settings.extra) places.extra.push_back(site(WheelSite::Kind::Index, url));
-    return own_.emplace(std::move(places));
+    SearchScope scope;
+    if (!settings.main.value.empty()) scope.main = site(WheelSite::Kind::Index, settings.main);
+    for (const auto& url : settings.extra) scope.extra.push_back(site(WheelSite::Kind::Index, url));
+    return own_.emplace(std::move(scope));
 }
 
 void Index::use_extra_indexes(const std::vector<Sourced>& urls) {
     if (urls.empty() && spec_indexes_.empty()) return;
     // An earlier image's pins may lie on its indexes.
-    if (!spec_indexes_.empty()) followed_.insert(followed_.begin(), own_places());
+    if (!spec_indexes_.empty()) followed_.insert(followed_.begin(), own_scope());
     spec_indexes_ = urls;
     own_.reset();
 }
 
 void Index::follow(const IndexLines& lines) {
-    Places places;
-    if (lines.main || !lines.extra.empty() || !lines.find_links.empty()) own_places();
-    if (lines.main) places.main = site(WheelSite::Kind::Index, *lines.main);
-    for (const auto& url : lines.extra) places.extra.push_back(site(WheelSite::Kind::Index, url));
-    for (const auto& place : lines.find_links) {
-        if (contains(place.value, "://")) {
-            places.link_pages.push_back(site(WheelSite::Kind::Links, place));
-        } else if (fs::is_directory(place.value)) {
-            places.folders.emplace_back(std::vector{place});
+    SearchScope scope;
+    if (lines.main || !lines.extra.empty() || !lines.find_links.empty()) own_scope();
+    if (lines.main) scope.main = site(WheelSite::Kind::Index, *lines.main);
+    for (const auto& url : lines.extra) scope.extra.push_back(site(WheelSite::Kind::Index, url));
+    for (const auto& location : lines.find_links) {
+        if (contains(location.value, "://")) {
+            scope.link_pages.push_back(site(WheelSite::Kind::Links, location));
+        } else if (fs::is_directory(location.value)) {
+            scope.folders.emplace_back(std::vector{location});
         } else {
-            client_.reporter().warning(
-                fmt::format("{}: {} is not a folder here, so pip may find other versions", place.source, place.value));
+            client_.reporter().warning(fmt::format("{}: {} is not a folder here, so pip may find other versions",
+                                                   location.source, location.value));
         }
     }
-    places.no_index = lines.no_index && (!places.folders.empty() || !places.link_pages.empty());
-    followed_.push_back(std::move(places));
+    scope.no_index = lines.no_index && (!scope.folders.empty() || !scope.link_pages.empty());
+    followed_.push_back(std::move(scope));
 }
 
 void Index::offer(const LockedFile& file) { offered_.emplace(file.pin.file, file); }
@@ -57,7 +57,7 @@ const LockedFile* Index::offered(const Pin& pin) const {
 
 // All that pip would ask, in the order in which uv asks them. A file's --index-url replaces every index before it.
 Index::Sites Index::sites_for_versions() {
-    const auto& own = own_places();
+    const auto& own = own_scope();
     const auto& file = followed_.back();
     const std::lock_guard lock(mutex_);
     const bool replaces = file.main && !given_up_.contains(file.main.get());
@@ -70,23 +70,23 @@ Index::Sites Index::sites_for_versions() {
     return sites;
 }
 
-// A hash says which file is meant, so any place will do, and the user's own come first.
+// A hash says which file is meant, so any site will do, and the user's own come first.
 Index::Sites Index::sites_for_pins() {
     Sites sites;
-    const auto add = [&](const Places& places) {
-        if (places.main) sites.push_back(places.main);
-        sites.insert(sites.end(), places.extra.begin(), places.extra.end());
-        sites.insert(sites.end(), places.link_pages.begin(), places.link_pages.end());
+    const auto add = [&](const SearchScope& scope) {
+        if (scope.main) sites.push_back(scope.main);
+        sites.insert(sites.end(), scope.extra.begin(), scope.extra.end());
+        sites.insert(sites.end(), scope.link_pages.begin(), scope.link_pages.end());
     };
-    add(own_places());
-    for (const auto& places : followed_) add(places);
+    add(own_scope());
+    for (const auto& scope : followed_) add(scope);
     return sites;
 }
 
 // An index that the user named for this run stands in for a file's that cannot be reached, as behind a firewall.
 bool Index::gives_up_on(WheelSite& site, const Error& error) {
     const auto is_this = [&](const auto& each) { return each.get() == &site; };
-    const auto& own = own_places();
+    const auto& own = own_scope();
     const bool is_own = is_this(own.main) || std::any_of(own.extra.begin(), own.extra.end(), is_this);
     if (is_own || named_.main.value.empty() || !site.is_unreachable()) return false;
 
@@ -120,8 +120,8 @@ void Index::each_local_wheel(const std::string& project, const Visit& visit) {
 
 std::optional<fs::path> Index::local_path(const Pin& pin) const {
     auto path = local_.find(pin);
-    for (const auto& places : followed_) {
-        for (const auto& folder : places.folders) path = path ? path : folder.find(pin);
+    for (const auto& scope : followed_) {
+        for (const auto& folder : scope.folders) path = path ? path : folder.find(pin);
     }
     const auto* file = offered(pin);
     return !path && file != nullptr && is_readable_file(file->path) ? file->path : path;
