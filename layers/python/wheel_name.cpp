@@ -1,5 +1,8 @@
 #include "layers/python/wheel_name.hpp"
 
+#include <set>
+#include <tuple>
+
 #include "layers/python/requirement.hpp"
 #include "layers/util/error.hpp"
 
@@ -19,6 +22,26 @@ std::optional<std::uint64_t> level_of(const std::string& tag, const Platform& pl
     return parse_number(split_once(system, "manylinux_2_").second);
 }
 
+// The N of each glibc 2.N that a wheel's tags name for the platform.
+std::set<std::uint64_t> glibc_levels(const WheelName& name, const Platform& platform) {
+    std::set<std::uint64_t> levels;
+    for (const auto& tag : name.platforms) {
+        if (const auto level = level_of(tag, platform)) levels.insert(*level);
+    }
+    return levels;
+}
+
+// Twice the newest minor version that the tags name, up to `minor`. That leaves room for a bare py3, which ranks
+// between this Python and the one before it.
+std::uint64_t python_rank(const Strings& tags, std::uint64_t minor) {
+    std::uint64_t rank = contains(tags, "py3") ? 2 * minor - 1 : 0;
+    for (const auto& tag : tags) {
+        const auto named = tag.size() > 3 ? parse_number(tag.substr(3)).value_or(0) : 0;
+        if (named <= minor) rank = std::max(rank, 2 * named);
+    }
+    return rank;
+}
+
 }  // namespace
 
 std::optional<WheelName> WheelName::try_parse(std::string_view file) {
@@ -28,10 +51,12 @@ std::optional<WheelName> WheelName::try_parse(std::string_view file) {
     if (count != 5 && count != 6) return std::nullopt;
     const auto version = Version::try_parse(parts[1]);
     if (!version) return std::nullopt;
-    return WheelName{
-        normalise_name(parts[0]),     *version,
-        split(parts[count - 3], "."), split(parts[count - 2], "."),
-        split(parts[count - 1], "."), parse_number(parts[2].substr(0, parts[2].find_first_not_of("0123456789")))};
+    return WheelName{.project = normalise_name(parts[0]),
+                     .version = *version,
+                     .pythons = split(parts[count - 3], "."),
+                     .abis = split(parts[count - 2], "."),
+                     .platforms = split(parts[count - 1], "."),
+                     .build = parse_number(parts[2].substr(0, parts[2].find_first_not_of("0123456789")))};
 }
 
 WheelName WheelName::parse(std::string_view file) {
@@ -40,33 +65,39 @@ WheelName WheelName::parse(std::string_view file) {
 }
 
 std::optional<std::uint64_t> WheelName::glibc_level(const Platform& platform) const {
-    std::optional<std::uint64_t> lowest;
-    for (const auto& tag : platforms) {
-        if (const auto level = level_of(tag, platform)) lowest = std::min(*level, lowest.value_or(*level));
-    }
-    return lowest;
+    const auto levels = glibc_levels(*this, platform);
+    return levels.empty() ? std::nullopt : std::optional(*levels.begin());
+}
+
+std::strong_ordering WheelName::Fit::operator<=>(const Fit& other) const {
+    const auto in_turn = [](const Fit& fit) {
+        return std::tie(fit.is_compiled, fit.has_own_abi, fit.has_own_python, fit.has_stable_abi, fit.python, fit.glibc,
+                        fit.build);
+    };
+    return in_turn(*this) <=> in_turn(other);
 }
 
 std::optional<WheelName::Fit> WheelName::fit(const PythonTarget& target, std::uint64_t glibc) const {
-    std::optional<std::uint64_t> newest_glibc;
-    for (const auto& tag : platforms) {
-        const auto level = level_of(tag, target.platform);
-        if (level && *level <= glibc) newest_glibc = std::max(*level, newest_glibc.value_or(0));
-    }
-    if (!newest_glibc || !suits(target)) return std::nullopt;
+    auto levels = glibc_levels(*this, target.platform);
+    levels.erase(levels.upper_bound(glibc), levels.end());
+    if (levels.empty() || !suits(target)) return std::nullopt;
 
-    // A bare py3 ranks between this Python and the one before it.
     const auto minor = Version::parse(target.python).part(1);
-    std::uint64_t newest_python = contains(pythons, "py3") ? 2 * minor - 1 : 0;
-    for (const auto& tag : pythons) {
-        const auto level = tag.size() > 3 ? parse_number(tag.substr(3)).value_or(0) : 0;
-        if (level <= minor) newest_python = std::max(newest_python, 2 * level);
-    }
-    const auto own = fmt::format("cp3{}", minor);
-    const std::uint64_t abi =
-        (contains(abis, own) ? 4 : 0) + (contains(pythons, own) ? 2 : 0) + (contains(abis, "abi3") ? 1 : 0);
-    const std::uint64_t is_compiled = platforms == Strings{"any"} ? 0 : 1;
-    return Fit{is_compiled, abi, newest_python, *newest_glibc, build.value_or(0)};
+    const auto own_tag = fmt::format("cp3{}", minor);
+    return Fit{.is_compiled = platforms != Strings{"any"},
+               .has_own_abi = contains(abis, own_tag),
+               .has_own_python = contains(pythons, own_tag),
+               .has_stable_abi = contains(abis, "abi3"),
+               .python = python_rank(pythons, minor),
+               .glibc = *levels.rbegin(),
+               .build = build.value_or(0)};
+}
+
+bool is_preferred(const std::string& file, const std::string& other, const Platform& platform) {
+    const auto ours = WheelName::parse(file);
+    const auto theirs = WheelName::parse(other);
+    if (ours.build != theirs.build) return ours.build > theirs.build;
+    return std::pair(ours.glibc_level(platform), file) < std::pair(theirs.glibc_level(platform), other);
 }
 
 bool WheelName::suits(const PythonTarget& target) const {

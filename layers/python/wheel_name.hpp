@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <compare>
 
 #include "layers/python/marker.hpp"
 #include "layers/python/version.hpp"
@@ -22,10 +22,26 @@ struct WheelName {
     std::optional<std::uint64_t> glibc_level(const Platform& platform) const;
     bool suits(const PythonTarget& target) const;
 
-    // How closely it fits a Python on glibc 2.`glibc`, in the order in which installers prefer tags: more is better.
-    // Nothing where it does not run there.
-    using Fit = std::array<std::uint64_t, 5>;
+    // An installer's order of a version's files, by these fields in turn: more is better.
+    struct Fit {
+        bool is_compiled = false;
+        bool has_own_abi = false;     // cp312 among its ABI tags, on Python 3.12
+        bool has_own_python = false;  // and among its Python tags
+        bool has_stable_abi = false;
+        std::uint64_t python = 0;  // grows with the newest Python that it names, of those that are not too new
+        std::uint64_t glibc = 0;   // the newest that it names, of those that are not too new
+        std::uint64_t build = 0;
+
+        std::strong_ordering operator<=>(const Fit& other) const;
+        bool operator==(const Fit&) const = default;
+    };
+    // For a Python on glibc 2.`glibc`. The file is the one that pip or uv would install there, so the newest glibc that
+    // fits wins. Nothing where it does not run there.
     std::optional<Fit> fit(const PythonTarget& target, std::uint64_t glibc) const;
 };
+
+// Orders two files of one version where no glibc is given, as for CUDA's wheels, whose layers serve every base. So the
+// oldest glibc wins, since it runs on the most. Only a later build outranks that, and the name breaks a tie.
+bool is_preferred(const std::string& file, const std::string& other, const Platform& platform);
 
 }  // namespace cudalayer

@@ -68,5 +68,39 @@ TEST(WheelName, TheFileNameDecides) {
     EXPECT_FALSE(WheelName::try_parse("nvidia-cudnn-0.0.1.tar.gz"));
 }
 
+const std::string for_old_glibc = "a-1-py3-none-manylinux2014_x86_64.whl";
+const std::string for_new_glibc = "a-1-py3-none-manylinux_2_28_x86_64.whl";
+
+std::optional<WheelName::Fit> fit_on_glibc(std::uint64_t glibc, const std::string& file) {
+    return WheelName::parse(file).fit({}, glibc);
+}
+
+TEST(WheelRanking, WithNoBaseTheOldestGlibcWins) {
+    EXPECT_TRUE(is_preferred(for_old_glibc, for_new_glibc, {}));
+    EXPECT_FALSE(is_preferred(for_new_glibc, for_old_glibc, {}));
+}
+
+TEST(WheelRanking, WithNoBaseALaterBuildOutranksTheGlibc) {
+    EXPECT_TRUE(is_preferred("a-1-1-py3-none-manylinux_2_28_x86_64.whl", for_old_glibc, {}));
+}
+
+TEST(WheelRanking, AnInstallerTakesTheNewestGlibcThatFits) {
+    EXPECT_TRUE(fit_on_glibc(28, for_new_glibc) > fit_on_glibc(28, for_old_glibc));
+    EXPECT_FALSE(fit_on_glibc(27, for_new_glibc));
+}
+
+TEST(WheelRanking, AnInstallerRanksTagsAsPipDoes) {
+    const Strings best_first = {"cp312-cp312-manylinux1_x86_64",
+                                "cp312-abi3-manylinux1_x86_64",
+                                "cp312-none-manylinux1_x86_64",
+                                "cp39-abi3-manylinux2014_x86_64",
+                                "py3-none-manylinux2014_x86_64",
+                                "py312-none-any",
+                                "py3-none-any",
+                                "py311-none-any"};
+    const auto fit = [&](std::size_t i) { return fit_on_glibc(36, "a-1-" + best_first[i] + ".whl"); };
+    for (std::size_t i = 1; i < best_first.size(); ++i) EXPECT_TRUE(fit(i) && fit(i - 1) > fit(i)) << best_first[i];
+}
+
 }  // namespace
 }  // namespace cudalayer::test

@@ -49,13 +49,6 @@ Strings nearest_versions(const std::set<Version>& versions, const std::string& c
 
 }  // namespace
 
-bool is_preferred(const std::string& file, const std::string& other, const Platform& platform) {
-    const auto ours = WheelName::parse(file);
-    const auto theirs = WheelName::parse(other);
-    if (ours.build != theirs.build) return ours.build > theirs.build;
-    return std::pair(ours.glibc_level(platform), file) < std::pair(theirs.glibc_level(platform), other);
-}
-
 void WheelFinder::each_wheel(const std::string& project, const Visit& visit) {
     each_local_wheel(project, visit);
     each_page(project, [&](const Page& page) { page.each_wheel(project, visit); });

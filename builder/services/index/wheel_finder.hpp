@@ -21,7 +21,7 @@ public:
     using Visit = std::function<void(const Link&)>;
     virtual ~WheelFinder() = default;
 
-    // The newest version that will do. Of its files, the latest build, then the oldest glibc, then the first by name.
+    // The newest version that will do. Of its files, the first by is_preferred().
     // A yanked file is taken only where it is asked for, and a pre-release there or where nothing else will do.
     std::optional<Link> best(const WheelQuery& query);
     // The newest version with a source archive, by the same rules.
@@ -52,8 +52,5 @@ protected:
     // The status by which a server said that it lacks the project, if one did.
     virtual std::optional<long> refusal_of(const std::string& project) = 0;
 };
-
-// Orders two files of one version: the better one first.
-bool is_preferred(const std::string& file, const std::string& other, const Platform& platform);
 
 }  // namespace cudalayer
