@@ -1,3 +1,4 @@
+#include "layers/python/layout.hpp"
 #include "layers/python/requirement.hpp"
 #include "layers/python/wheel_name.hpp"
 #include "tests/unit/wheels.hpp"
@@ -100,6 +101,16 @@ TEST(WheelRanking, AnInstallerRanksTagsAsPipDoes) {
                                 "py311-none-any"};
     const auto fit = [&](std::size_t i) { return fit_on_glibc(36, "a-1-" + best_first[i] + ".whl"); };
     for (std::size_t i = 1; i < best_first.size(); ++i) EXPECT_TRUE(fit(i) && fit(i - 1) > fit(i)) << best_first[i];
+}
+
+TEST(PythonLayout, ANameWithAMinorVersionTellsTheSeries) {
+    EXPECT_EQ(python_series_in("python3.12"), "3.12");
+    EXPECT_EQ(python_series_in("platform-python3.6"), "3.6");
+}
+
+TEST(PythonLayout, OtherNamesTellNoSeries) {
+    for (const auto* name : {"python", "python3", "python3.12-config", "python3.13t", "pypy3.10", "3.12", ""})
+        EXPECT_EQ(python_series_in(name), std::nullopt) << name;
 }
 
 }  // namespace

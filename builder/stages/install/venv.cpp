@@ -6,6 +6,7 @@
 #include "layers/os/staging.hpp"
 #include "layers/os/system.hpp"
 #include "layers/python/dist_info.hpp"
+#include "layers/python/layout.hpp"
 #include "layers/python/requirement.hpp"
 #include "layers/util/error.hpp"
 
@@ -79,11 +80,11 @@ Venv::Venv(const fs::path& folder) : folder_(full_path(folder)) {
             .usage();
     std::error_code none;
     for (const auto& entry : fs::directory_iterator(folder_ / "lib", none)) {
-        const auto version = Version::try_parse(split_once(entry.path().filename().string(), "python").second);
-        if (!version || !fs::is_directory(entry.path() / "site-packages")) continue;
+        const auto series = python_series_in(entry.path().filename().string());
+        if (!series || !fs::is_directory(entry.path() / "site-packages")) continue;
         if (!python_.empty())
             throw Error("the venv {} has folders for two versions of Python", folder.string()).usage();
-        python_ = version->series();
+        python_ = *series;
         packages_ = entry.path() / "site-packages";
     }
     if (python_.empty() || !fs::exists(folder_ / "pyvenv.cfg"))

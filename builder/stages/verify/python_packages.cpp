@@ -1,6 +1,7 @@
 #include "builder/stages/verify/python_packages.hpp"
 
 #include "layers/python/dist_info.hpp"
+#include "layers/python/layout.hpp"
 #include "layers/python/marker.hpp"
 
 namespace cudalayer {
@@ -10,11 +11,6 @@ bool may_be_binary(std::string_view path) { return contains(path, ".so") || cont
 
 // PREFIX/lib/pythonX.Y/site-packages has the prefix three levels up.
 ImagePath prefix_of_site(const ImagePath& folder) { return folder.parent().parent().parent(); }
-
-std::string python_of_site(const ImagePath& folder) {
-    const auto version = Version::try_parse(split_once(folder.parent().name(), "python").second);
-    return version && version->release.size() == 2 ? version->series() : PythonTarget().python;
-}
 
 }  // namespace
 
@@ -116,7 +112,8 @@ std::string PythonPackages::interpreter(const ImagePath& folder) const {
 }
 
 std::vector<Requirement> PythonPackages::needs(const InstalledPackage& package, const std::string& extra) const {
-    const PythonTarget target{system_.launch.platform, python_of_site(package.folder)};
+    PythonTarget target{.platform = system_.launch.platform};
+    if (const auto series = python_series_in(package.folder.parent().name())) target.python = *series;
     auto holding = package.requirements;
     std::erase_if(holding, [&](const Requirement& requirement) {
         try {
