@@ -10,15 +10,33 @@ namespace {
 // Beyond this, the layers of a group share a row.
 constexpr std::size_t max_plain_rows = 24;
 
+std::string outcome_word(LayerOutcome outcome) {
+    switch (outcome) {
+        case LayerOutcome::Reused:
+            return "reused";
+        case LayerOutcome::Mounted:
+            return "mounted";
+        case LayerOutcome::Pushed:
+            return "pushed";
+        case LayerOutcome::Written:
+            return "written";
+        case LayerOutcome::Loaded:
+            return "loaded";
+    }
+    return "";
+}
+
+std::string planned_state(const LayerReport& report) {
+    if (!report.is_transferred) return "there already";
+    return report.download.is_needed ? "to download" : "at hand";
+}
+
 Strings row_of(std::span<const LayerReport> reports, bool plan) {
     std::uint64_t size = 0;
     bool is_exact = true;
     std::map<std::string, std::size_t> outcomes;
     for (const auto& report : reports) {
-        const auto* to_come = !report.is_transferred      ? "there already"
-                              : report.download.is_needed ? "to download"
-                                                          : "at hand";
-        ++outcomes[plan ? to_come : report.outcome];
+        ++outcomes[plan ? planned_state(report) : outcome_word(report.outcome)];
         size += report.layer->size();
         is_exact = is_exact && report.layer->info().record;
     }

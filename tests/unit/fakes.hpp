@@ -99,7 +99,7 @@ public:
         staged_ = image.root;
     }
     void commit() override { committed = staged_; }
-    std::string verb() const override { return "kept"; }
+    LayerOutcome outcome_of_put() const override { return LayerOutcome::Written; }
 
     std::optional<Platform> only;
     std::function<void(const std::function<void()>& deliver_again)> on_stage = [](const auto& /*deliver_again*/) {};

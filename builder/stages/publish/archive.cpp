@@ -105,7 +105,7 @@ public:
         staged_->commit();
     }
 
-    std::string verb() const override { return "written"; }
+    LayerOutcome outcome_of_put() const override { return LayerOutcome::Written; }
 
 private:
     void check_replaceable() const {
@@ -162,7 +162,7 @@ public:
         }
     }
 
-    std::string verb() const override { return "loaded"; }
+    LayerOutcome outcome_of_put() const override { return LayerOutcome::Loaded; }
 
 private:
     void tag(const std::string& name) const {

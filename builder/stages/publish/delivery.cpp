@@ -50,7 +50,7 @@ std::vector<LayerReport> Delivery::survey(const Layers& layers) {
 void Delivery::borrow(Transfer& transfer) {
     const auto& info = transfer.layer().info();
     const auto mounts = [&](Destination* destination) { return destination->borrow(info.record->blob, info.origin); };
-    if (info.record && std::erase_if(transfer.missing, mounts) > 0) transfer.report.outcome = "mounted";
+    if (info.record && std::erase_if(transfer.missing, mounts) > 0) transfer.report.outcome = LayerOutcome::Mounted;
 }
 
 BlobId Delivery::write(Transfer& transfer, Sink& out, Sink* copy) const {
@@ -88,14 +88,14 @@ void Delivery::send(Transfer& transfer) {
         return write(transfer, out, copy.get());
     });
     transfer.report.is_transferred = true;
-    transfer.report.outcome = first->verb();
+    transfer.report.outcome = first->outcome_of_put();
     for (auto* destination : others) {
         if (!id && destination->has(made)) continue;
         destination->put(made, [&](Sink& out) {
             copy->copy_all(out);
             return BlobId(made);
         });
-        transfer.report.outcome = destination->verb();
+        transfer.report.outcome = destination->outcome_of_put();
     }
     reporter_.finished(layer.info().label);
 }
@@ -103,7 +103,7 @@ void Delivery::send(Transfer& transfer) {
 void Delivery::note_arrival(const Transfer& transfer) {
     const auto& digest = (transfer.written ? transfer.written->record : *transfer.layer().info().record).blob.digest;
     for (const auto* destination : transfer.takers) arrived_.emplace(destination, digest);
-    if (transfer.report.outcome != LayerReport().outcome) moved_[digest] = transfer.report;
+    if (transfer.report.outcome != LayerOutcome::Reused) moved_[digest] = transfer.report;
 }
 
 std::vector<std::optional<Written>> Delivery::make(const Layers& layers) {

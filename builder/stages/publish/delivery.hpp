@@ -8,7 +8,7 @@ namespace cudalayer {
 // What became of a layer, or would.
 struct LayerReport {
     std::shared_ptr<const Layer> layer;
-    std::string outcome = "reused";
+    LayerOutcome outcome = LayerOutcome::Reused;
     bool is_transferred = false;
     Download download;
 };

@@ -6,6 +6,15 @@
 
 namespace cudalayer {
 
+// How a layer came to be at a destination.
+enum class LayerOutcome {
+    Reused,   // it was there already
+    Mounted,  // a registry shared it from another repository
+    Pushed,   // to a registry
+    Written,  // to a layout or an archive
+    Loaded,   // into an engine
+};
+
 // Where an image goes. Nothing is visible there before commit(). Any thread may call has(), borrow() and put().
 class Destination : Immovable {
 public:
@@ -25,8 +34,8 @@ public:
     // Attaches a document to the committed image. Only a registry has a place for it.
     virtual void attach(const Document& /*artifact*/) {}
 
-    // What put() does, for the closing table: "pushed", "written" or "loaded".
-    virtual std::string verb() const = 0;
+    // What put() does, for the closing table.
+    virtual LayerOutcome outcome_of_put() const = 0;
 };
 
 using Destinations = std::vector<std::unique_ptr<Destination>>;

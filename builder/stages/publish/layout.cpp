@@ -64,7 +64,7 @@ public:
         write_file(folder_ / layout::index_file, merged_index());
     }
 
-    std::string verb() const override { return "written"; }
+    LayerOutcome outcome_of_put() const override { return LayerOutcome::Written; }
 
 private:
     const fs::path& staged() const {

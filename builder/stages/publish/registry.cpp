@@ -64,7 +64,7 @@ public:
     }
 
     void attach(const Document& artifact) override { attach_referrer(repository_, root_.descriptor(), artifact); }
-    std::string verb() const override { return "pushed"; }
+    LayerOutcome outcome_of_put() const override { return LayerOutcome::Pushed; }
 
 private:
     // A failed push may have left the tag on a copy of our manifest that was changed on the way.
