@@ -6,14 +6,15 @@ namespace cudalayer {
 namespace {
 
 std::string description_of(const std::string& kind) {
-    const std::map<std::string, std::string> descriptions = {{"facts", "lists of what wheels and bases hold"},
-                                                             {"files", "wheels, Debian packages and bases' layers"},
-                                                             {"manifests", "manifests of bases"},
-                                                             {"metadata", "requirements of Python packages"},
-                                                             {"pages", "index pages, for --offline"},
-                                                             {"places", "which repositories have a layer"},
-                                                             {"records", "digests of layers that were packed"},
-                                                             {"tags", "what bases' tags named, for --offline"}};
+    const std::map<std::string, std::string> descriptions = {
+        {Store::folder_name(Note::Facts), "lists of what wheels and bases hold"},
+        {"files", "wheels, Debian packages and bases' layers"},
+        {Store::folder_name(Note::Manifests), "manifests of bases"},
+        {Store::folder_name(Note::Metadata), "requirements of Python packages"},
+        {Store::folder_name(Note::Pages), "index pages, for --offline"},
+        {Store::folder_name(Note::BlobRepositories), "which repositories have a layer"},
+        {Store::folder_name(Note::Records), "digests of layers that were packed"},
+        {Store::folder_name(Note::Tags), "what bases' tags named, for --offline"}};
     return descriptions.contains(kind) ? descriptions.at(kind) : kind;
 }
 

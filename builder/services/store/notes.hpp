@@ -5,7 +5,7 @@
 
 namespace cudalayer {
 
-enum class Note { Facts, Manifests, Metadata, Pages, Places, Records, Tags };
+enum class Note { Facts, Manifests, Metadata, Pages, BlobRepositories, Records, Tags };
 
 // Small texts that are kept by name between runs. Any thread may use it.
 class Notes {

@@ -15,9 +15,15 @@ constexpr auto files_folder = "files";
 constexpr auto scratch_folder = "scratch";
 // Lock files are never removed: they are empty.
 constexpr auto locks_folder = "locks";
-constexpr std::array note_folders = {"facts", "manifests", "metadata", "pages", "places", "records", "tags"};
-
-std::string folder_name(Note kind) { return note_folders.at(static_cast<std::size_t>(kind)); }
+constexpr auto note_folders = std::to_array<std::pair<Note, const char*>>({
+    {Note::Facts, "facts"},
+    {Note::Manifests, "manifests"},
+    {Note::Metadata, "metadata"},
+    {Note::Pages, "pages"},
+    {Note::BlobRepositories, "places"},  // existing caches and `cache info --json` have it under this name
+    {Note::Records, "records"},
+    {Note::Tags, "tags"},
+});
 
 // `cache prune` goes by this time.
 void mark_used(const fs::path& path) {
@@ -109,6 +115,13 @@ Sourced Store::default_folder() {
     return {".cudalayer-cache", "the current folder"};
 }
 
+std::string Store::folder_name(Note kind) {
+    for (const auto& [each, name] : note_folders) {
+        if (each == kind) return name;
+    }
+    throw std::logic_error("a kind of note has no folder");
+}
+
 bool Store::prepare(const std::string& kind) {
     std::error_code error;
     std::error_code absent;
@@ -179,7 +192,7 @@ void Store::each_file(const std::function<void(const fs::directory_entry&)>& vis
         }
     };
     visit_folder(files_folder, [](const fs::path& path) { return is_hash(path.filename().string()); });
-    for (const auto* kind : note_folders) visit_folder(kind, starts_like_a_note);
+    for (const auto& [kind, name] : note_folders) visit_folder(name, starts_like_a_note);
 }
 
 std::map<std::string, Store::Usage> Store::usage() const {
@@ -196,7 +209,7 @@ std::map<std::string, Store::Usage> Store::usage() const {
 
 Store::Usage Store::prune(std::chrono::hours age) {
     for (const auto* kind : {files_folder, scratch_folder}) remove_abandoned(folder(kind));
-    for (const auto* kind : note_folders) remove_abandoned(folder(kind));
+    for (const auto& [kind, name] : note_folders) remove_abandoned(folder(name));
     Usage removed;
     each_file([&](const fs::directory_entry& file) {
         std::error_code gone;

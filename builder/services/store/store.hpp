@@ -15,6 +15,8 @@ class Store final : public Notes, Immovable {
 public:
     Store(const Sourced& folder, const http::Client& client);
     static Sourced default_folder();
+    // The folder of the cache that holds such notes, which is also their key in usage().
+    static std::string folder_name(Note kind);
 
     bool has(const Digest& digest) const;
     // `locate` is called, on another thread, only where the file must be downloaded.

@@ -16,26 +16,26 @@ public:
 
     bool has(const BlobId& id) override {
         if (!repository_.has_blob(id)) return false;
-        note_place(id);
+        remember_repository_of(id);
         return true;
     }
 
     bool borrow(const BlobId& id, const std::optional<Reference>& origin) override {
-        auto others = places(id);
+        auto others = repositories_with(id);
         if (origin && !contains(others, origin->name())) others.insert(others.begin(), origin->name());
-        const auto mounts = [&](const std::string& place) {
-            const auto [registry, repository] = split_once(place, "/");
+        const auto mounts = [&](const std::string& name) {
+            const auto [registry, repository] = split_once(name, "/");
             return registry == names_[0].registry && repository != names_[0].repository &&
                    uploader_.mount(id.digest, repository);
         };
         if (std::none_of(others.begin(), others.end(), mounts)) return false;
-        note_place(id);
+        remember_repository_of(id);
         return true;
     }
 
     BlobId put(const std::optional<BlobId>& id, const Producer& produce) override {
         auto made = uploader_.upload(id, produce);
-        note_place(made);
+        remember_repository_of(made);
         return made;
     }
 
@@ -89,16 +89,16 @@ private:
     }
 
     // The repositories where this machine last saw a blob, newest first.
-    Strings places(const BlobId& id) const {
-        return split(notes_.load(Note::Places, id.digest.hex()).value_or(""), "\n");
+    Strings repositories_with(const BlobId& id) const {
+        return split(notes_.load(Note::BlobRepositories, id.digest.hex()).value_or(""), "\n");
     }
 
-    void note_place(const BlobId& id) {
-        auto known = places(id);
+    void remember_repository_of(const BlobId& id) {
+        auto known = repositories_with(id);
         if (contains(known, names_[0].name())) return;
         known.insert(known.begin(), names_[0].name());
         known.resize(std::min<std::size_t>(known.size(), 5));
-        notes_.save(Note::Places, id.digest.hex(), join(known, "\n"));
+        notes_.save(Note::BlobRepositories, id.digest.hex(), join(known, "\n"));
     }
 
     Names names_;
