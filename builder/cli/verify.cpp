@@ -19,11 +19,12 @@ std::vector<Verdict> verdicts_of(const Invocation& run) {
 }
 
 Json verdict_json(const Verdict& verdict, const std::vector<Finding>& shown) {
-    const std::map<Outlook, std::string> words = {
-        {Outlook::WillLoad, "will-load"}, {Outlook::Depends, "depends"}, {Outlook::WillNotLoad, "will-not-load"}};
+    const std::map<Loadability, std::string> words = {{Loadability::WillLoad, "will-load"},
+                                                      {Loadability::Depends, "depends"},
+                                                      {Loadability::WillNotLoad, "will-not-load"}};
     Json json = {{"platform", verdict.platform.str()},
-                 {"verdict", words.at(verdict.outlook())},
-                 {"loads", verdict.outlook() == Outlook::WillLoad},
+                 {"verdict", words.at(verdict.loadability())},
+                 {"loads", verdict.loadability() == Loadability::WillLoad},
                  {"libraries", verdict.libraries},
                  {"users", verdict.users},
                  {"findings", Json::array()},
@@ -36,8 +37,8 @@ Json verdict_json(const Verdict& verdict, const std::vector<Finding>& shown) {
 }
 
 std::string conclusion(const Verdict& verdict) {
-    if (verdict.outlook() == Outlook::WillNotLoad) return "CUDA will not load";
-    if (verdict.outlook() == Outlook::Depends)
+    if (verdict.loadability() == Loadability::WillNotLoad) return "CUDA will not load";
+    if (verdict.loadability() == Loadability::Depends)
         return "it depends: CUDA loads only if the application first loads the copy that the loader does not find";
     if (verdict.platform.is_windows()) return fmt::format("its {} DLLs are as they were installed", verdict.libraries);
     const auto users = verdict.users > 0 ? fmt::format("; files that need them: {}", verdict.users) : "";

@@ -65,7 +65,8 @@ std::string Loader::absolute(const std::string& path) const {
     return path.starts_with('/') ? path : working_folder_ + "/" + path;
 }
 
-std::vector<Strings> Loader::places(const std::string& name, const Strings& rpath, const Strings& runpath) const {
+std::vector<Strings> Loader::candidate_paths(const std::string& name, const Strings& rpath,
+                                             const Strings& runpath) const {
     if (contains(name, "/")) return {{absolute(name)}};
     const auto paths_in = [&](const Strings& folders) {
         Strings paths;

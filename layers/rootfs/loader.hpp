@@ -15,7 +15,8 @@ public:
 
     // The paths that the loader would try for a name, in its order: a list for each of the asker's RPATH, the variable,
     // the asker's RUNPATH, the cache and the system. The asker's folders have $ORIGIN expanded.
-    std::vector<Strings> places(const std::string& name, const Strings& rpath = {}, const Strings& runpath = {}) const;
+    std::vector<Strings> candidate_paths(const std::string& name, const Strings& rpath = {},
+                                         const Strings& runpath = {}) const;
     // The folders that ldconfig puts in the cache.
     Strings ldconfig_folders() const;
     // Every folder in which it finds libraries now, or would after ldconfig has run.

@@ -6,7 +6,7 @@ namespace {
 using Outcome = Lookup::Outcome;
 
 // CUDA's libraries that one package, or the files of no package, do not find.
-struct Shortage {
+struct MissingLibraries {
     const InstalledPackage* package = nullptr;
     std::set<std::string> users;
     std::set<std::string> libraries;
@@ -20,8 +20,8 @@ public:
 
     std::vector<Finding> run(const Trial& trial) {
         for (const auto& fault : trial.faults) explain(fault);
-        for (const auto& shortage : shortages_) explain(shortage);
-        for (const auto& reliance : trial.reliances) explain(reliance);
+        for (const auto& missing : missing_cuda_) explain(missing);
+        for (const auto& preload : trial.needed_preloads) explain(preload);
         return findings_;
     }
 
@@ -100,7 +100,7 @@ private:
             if (const auto lookup = system_.look_up(copy.str()); !lookup.found())
                 return explain_permission(fault, lookup.path);
         }
-        if (!rules_.component_with(fault.name).empty()) return note_shortage(fault);
+        if (!rules_.component_with(fault.name).empty()) return note_missing_cuda(fault);
 
         const auto cause = absence_of(fault);
         const auto package = rules_.debian_package_with(fault.name);
@@ -174,26 +174,26 @@ private:
                        : fmt::format("list {} in /etc/ld.so.conf.d, and run ldconfig", folder)});
     }
 
-    void note_shortage(const Fault& fault) {
+    void note_missing_cuda(const Fault& fault) {
         const auto user = user_in(fault);
         // What the toolkit itself lacks is told only where no other finding names that component.
-        const bool is_told = !short_components_.insert(rules_.component_with(fault.name)).second;
+        const bool is_told = !missing_components_.insert(rules_.component_with(fault.name)).second;
         if (user.is_root() && is_told) return;
         const auto* package = survey_.python.owner(user);
-        auto shortage = std::find_if(shortages_.begin(), shortages_.end(),
-                                     [&](const Shortage& each) { return each.package == package; });
-        if (shortage == shortages_.end()) shortage = shortages_.insert(shortage, {.package = package});
-        shortage->users.insert(!user.is_root()       ? label_of(user)
-                               : fault.chain.empty() ? "the toolkit"
-                                                     : name_of(fault.chain.back()));
-        shortage->libraries.insert(fault.name);
-        shortage->is_opened_later = shortage->is_opened_later && fault.is_opened_later;
-        if (shortage->cause.empty()) shortage->cause = absence_of(fault);
+        auto missing = std::find_if(missing_cuda_.begin(), missing_cuda_.end(),
+                                    [&](const MissingLibraries& each) { return each.package == package; });
+        if (missing == missing_cuda_.end()) missing = missing_cuda_.insert(missing, {.package = package});
+        missing->users.insert(!user.is_root()       ? label_of(user)
+                              : fault.chain.empty() ? "the toolkit"
+                                                    : name_of(fault.chain.back()));
+        missing->libraries.insert(fault.name);
+        missing->is_opened_later = missing->is_opened_later && fault.is_opened_later;
+        if (missing->cause.empty()) missing->cause = absence_of(fault);
     }
 
     // The build that has these libraries beside what the image has now. Empty where no toolkit is of that generation.
-    std::string build_command(const Shortage& shortage, std::uint64_t generation) const {
-        if (const auto* package = shortage.package) {
+    std::string build_command(const MissingLibraries& missing, std::uint64_t generation) const {
+        if (const auto* package = missing.package) {
             const auto needs = survey_.python.needs(*package);
             const auto is_nvidias = [&](const Requirement& each) {
                 return rules_.catalogue.project(each.name) || each.name == meta_package;
@@ -209,7 +209,7 @@ private:
             toolkit = contents->cuda.series();
             for (const auto& component : contents->components) components[component.name] = component.name;
         }
-        for (const auto& library : shortage.libraries) {
+        for (const auto& library : missing.libraries) {
             const auto typed = rules_.component_with(library);
             components[split_once(typed, "@").first] = typed;
         }
@@ -219,17 +219,17 @@ private:
         return fmt::format("cudalayer build {} --components {}", toolkit, join(typed, ","));
     }
 
-    void explain(const Shortage& shortage) {
+    void explain(const MissingLibraries& missing) {
         constexpr std::uint64_t usual_generation = 12;
         const auto present = survey_.generations();
         auto generation = present.empty() ? usual_generation : *present.rbegin();
-        for (const auto& library : shortage.libraries) {
+        for (const auto& library : missing.libraries) {
             if (rules_.generation_of(library) != 0) generation = rules_.generation_of(library);
         }
-        const auto command = build_command(shortage, generation);
-        const auto users = abridged_list(shortage.users);
-        const auto libraries = abridged_list(shortage.libraries);
-        const bool is_one = shortage.users.size() == 1;
+        const auto command = build_command(missing, generation);
+        const auto users = abridged_list(missing.users);
+        const auto libraries = abridged_list(missing.libraries);
+        const bool is_one = missing.users.size() == 1;
         if (!present.empty() && !present.contains(generation)) {
             const auto fix = fmt::format("use a release for CUDA {}", *present.rbegin());
             return findings_.push_back(
@@ -242,31 +242,31 @@ private:
                                 ? fmt::format("no toolkit here is for CUDA {}, so use a newer release", generation)
                                 : fmt::format("`{}` supplies what is missing", command);
         findings_.push_back(
-            {shortage.is_opened_later ? "missing-at-run-time" : "missing-library",
+            {missing.is_opened_later ? "missing-at-run-time" : "missing-library",
              fmt::format("{} {} {}{}, which the loader does not find{}", users, is_one ? "needs" : "need", libraries,
-                         shortage.is_opened_later ? " at run time" : "",
-                         shortage.cause.empty() ? "" : ": " + shortage.cause),
-             shortage.cause.empty() ? supply : "mend the step that did that; " + supply});
+                         missing.is_opened_later ? " at run time" : "",
+                         missing.cause.empty() ? "" : ": " + missing.cause),
+             missing.cause.empty() ? supply : "mend the step that did that; " + supply});
     }
 
-    void explain(const Reliance& reliance) {
-        const auto folder = reliance.copy.parent().absolute();
+    void explain(const NeededPreload& preload) {
+        const auto folder = preload.copy.parent().absolute();
         const auto way_out = fmt::format(
             "add {} and its like to LD_LIBRARY_PATH{}", folder,
-            rules_.is_cuda(reliance.copy.name()) ? ", or build on an image from `cudalayer build --for`" : "");
-        if (reliance.user.is_root()) {
+            rules_.is_cuda(preload.copy.name()) ? ", or build on an image from `cudalayer build --for`" : "");
+        if (preload.user.is_root()) {
             return add("", {"no-preloader",
                             fmt::format("the only CUDA is in {} and its like, where the loader does not look, and "
                                         "nothing here is known to load it from there",
                                         folder),
                             way_out});
         }
-        const auto user = label_of(reliance.user);
+        const auto user = label_of(preload.user);
         const auto need = fmt::format("{} needs {}, which is in {}, where the loader does not look", user,
-                                      reliance.copy.name(), folder);
-        if (reliance.condition.empty())
+                                      preload.copy.name(), folder);
+        if (preload.condition.empty())
             return add(user, {"no-preloader", need + ", and nothing is known to load it from there", way_out});
-        add(user, {"preload-first", fmt::format("{}; it loads only if the application {}", need, reliance.condition),
+        add(user, {"preload-first", fmt::format("{}; it loads only if the application {}", need, preload.condition),
                    "see that it does, or " + way_out, true});
     }
 
@@ -274,8 +274,8 @@ private:
     const System& system_;
     const LoadRules& rules_;
     std::set<std::string> told_;
-    std::set<std::string> short_components_;
-    std::vector<Shortage> shortages_;
+    std::set<std::string> missing_components_;
+    std::vector<MissingLibraries> missing_cuda_;
     std::vector<Finding> findings_;
 };
 

@@ -5,27 +5,27 @@
 namespace cudalayer {
 namespace {
 
-constexpr auto codes = std::to_array<std::pair<std::string_view, Outlook>>({
-    {"damaged", Outlook::WillNotLoad},          {"no-cuda", Outlook::WillNotLoad},
-    {"cannot-start", Outlook::WillNotLoad},     {"not-loadable", Outlook::WillNotLoad},
-    {"no-permission", Outlook::WillNotLoad},    {"not-on-path", Outlook::WillNotLoad},
-    {"wrong-generation", Outlook::WillNotLoad}, {"missing-library", Outlook::WillNotLoad},
-    {"missing-symbol", Outlook::WillNotLoad},   {"missing-at-run-time", Outlook::WillNotLoad},
-    {"no-preloader", Outlook::Depends},         {"preload-first", Outlook::Depends},
-    {"wrong-wheel", Outlook::WillLoad},         {"second-copy", Outlook::WillLoad},
-    {"mixed-generations", Outlook::WillLoad},   {"driver-on-path", Outlook::WillLoad},
-    {"all-gpus-visible", Outlook::WillLoad},    {"no-gke-path", Outlook::WillLoad},
-    {"system-library", Outlook::WillLoad},      {"no-compiler", Outlook::WillLoad},
-    {"cudnn-jit", Outlook::WillLoad},
+constexpr auto codes = std::to_array<std::pair<std::string_view, Loadability>>({
+    {"damaged", Loadability::WillNotLoad},          {"no-cuda", Loadability::WillNotLoad},
+    {"cannot-start", Loadability::WillNotLoad},     {"not-loadable", Loadability::WillNotLoad},
+    {"no-permission", Loadability::WillNotLoad},    {"not-on-path", Loadability::WillNotLoad},
+    {"wrong-generation", Loadability::WillNotLoad}, {"missing-library", Loadability::WillNotLoad},
+    {"missing-symbol", Loadability::WillNotLoad},   {"missing-at-run-time", Loadability::WillNotLoad},
+    {"no-preloader", Loadability::Depends},         {"preload-first", Loadability::Depends},
+    {"wrong-wheel", Loadability::WillLoad},         {"second-copy", Loadability::WillLoad},
+    {"mixed-generations", Loadability::WillLoad},   {"driver-on-path", Loadability::WillLoad},
+    {"all-gpus-visible", Loadability::WillLoad},    {"no-gke-path", Loadability::WillLoad},
+    {"system-library", Loadability::WillLoad},      {"no-compiler", Loadability::WillLoad},
+    {"cudnn-jit", Loadability::WillLoad},
 });
 
 }  // namespace
 
-Outlook Finding::outlook() const {
-    for (const auto& [name, outlook] : codes) {
-        if (name == code) return outlook;
+Loadability Finding::loadability() const {
+    for (const auto& [name, loadability] : codes) {
+        if (name == code) return loadability;
     }
-    return Outlook::WillNotLoad;
+    return Loadability::WillNotLoad;
 }
 
 Strings finding_codes() {
@@ -34,9 +34,9 @@ Strings finding_codes() {
     return names;
 }
 
-Outlook Verdict::outlook() const {
-    auto worst = Outlook::WillLoad;
-    for (const auto& finding : findings) worst = std::max(worst, finding.outlook());
+Loadability Verdict::loadability() const {
+    auto worst = Loadability::WillLoad;
+    for (const auto& finding : findings) worst = std::max(worst, finding.loadability());
     return worst;
 }
 

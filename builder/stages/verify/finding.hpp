@@ -6,7 +6,7 @@
 namespace cudalayer {
 
 // From best to worst.
-enum class Outlook { WillLoad, Depends, WillNotLoad };
+enum class Loadability { WillLoad, Depends, WillNotLoad };
 
 struct Finding {
     std::string code;
@@ -14,7 +14,7 @@ struct Finding {
     std::string fix;
     bool is_note = false;  // it does not fail the gate
 
-    Outlook outlook() const;
+    Loadability loadability() const;
 };
 
 // In the order of docs/errors.md.
@@ -26,7 +26,7 @@ struct Verdict {
     std::size_t users = 0;      // the other files that were checked, since they need those
     std::vector<Finding> findings;
 
-    Outlook outlook() const;
+    Loadability loadability() const;
 };
 
 }  // namespace cudalayer

@@ -30,7 +30,7 @@ std::vector<Requirement> nvidia_requirements(const Survey& survey, const Install
 void check_wheels(const Survey& survey, const InstalledPackage& package, std::vector<Finding>& findings) {
     // What NVIDIA's own wheels need is judged by their libraries, and a package that will not load is told of once.
     const auto names_it = [&](const Finding& finding) {
-        return finding.problem.starts_with(package.label()) && finding.outlook() == Outlook::WillNotLoad;
+        return finding.problem.starts_with(package.label()) && finding.loadability() == Loadability::WillNotLoad;
     };
     if (survey.rules.catalogue.project(package.name) || std::any_of(findings.begin(), findings.end(), names_it)) return;
     std::set<std::string> unmet;

@@ -16,7 +16,7 @@ bool is_drivers(std::string_view symbol) { return matches(symbol, "cu[A-Z]*") ||
 
 }  // namespace
 
-std::vector<Strings> ProcessModel::places(const std::string& name, const Strings& chain) const {
+std::vector<Strings> ProcessModel::candidate_paths(const std::string& name, const Strings& chain) const {
     Strings rpath;
     Strings runpath;
     // An RPATH holds for all that its file leads to, unless the one that asks has a RUNPATH.
@@ -30,7 +30,7 @@ std::vector<Strings> ProcessModel::places(const std::string& name, const Strings
         }
         for (const auto& folder : elf.runpath ? Strings() : elf.rpath) rpath.push_back(with_origin(folder, *file));
     }
-    return survey_->loader.places(chain.empty() ? name : with_origin(name, chain.back()), rpath, runpath);
+    return survey_->loader.candidate_paths(chain.empty() ? name : with_origin(name, chain.back()), rpath, runpath);
 }
 
 std::optional<std::string> ProcessModel::search(const std::string& name, Fault& fault) const {
@@ -41,7 +41,7 @@ std::optional<std::string> ProcessModel::search(const std::string& name, Fault& 
         fault.kind = kind;
         fault.obstacle = obstacle;
     };
-    for (const auto& paths : places(name, fault.chain)) {
+    for (const auto& paths : candidate_paths(name, fault.chain)) {
         for (const auto& path : paths) {
             const auto lookup = system.look_up(path);
             if (!lookup.found()) note(Fault::Kind::Missing, lookup);
@@ -60,7 +60,7 @@ Strings ProcessModel::copies(const std::string& name) const {
     const auto& system = survey_->system;
     Strings found;
     std::set<ImagePath> seen;
-    for (const auto& paths : places(name, {})) {
+    for (const auto& paths : candidate_paths(name, {})) {
         for (const auto& path : paths) {
             const auto lookup = system.look_up(path);
             if (!lookup.found() || !seen.insert(lookup.path).second) continue;
@@ -71,23 +71,23 @@ Strings ProcessModel::copies(const std::string& name) const {
     return found;
 }
 
-std::optional<std::string> ProcessModel::locate(const Request& request, const Preloaded& preloaded,
+std::optional<std::string> ProcessModel::locate(const LibraryToLoad& library, const Preloaded& preloaded,
                                                 Fault& fault) const {
-    std::set<std::string> names = {request.name};
-    if (request.is_opened_later) {
-        for (const auto& copy : survey_->whole_copies(request.name)) names.insert(copy.name());
+    std::set<std::string> names = {library.name};
+    if (library.is_opened_later) {
+        for (const auto& copy : survey_->whole_copies(library.name)) names.insert(copy.name());
     }
     for (const auto& name : names) {
         if (auto found = search(name, fault)) return found;
     }
-    const auto beside = (survey_->toolkit_folder / request.name).absolute();
+    const auto beside = (survey_->toolkit_folder / library.name).absolute();
     if (!survey_->has_c_library) {
-        for (const auto& copy : survey_->whole_copies(request.name)) {
+        for (const auto& copy : survey_->whole_copies(library.name)) {
             if (survey_->is_in_toolkit(copy)) return copy.absolute();
         }
         if (survey_->system.exists(beside)) return beside;
     }
-    return preloaded ? preloaded(request.name) : std::nullopt;
+    return preloaded ? preloaded(library.name) : std::nullopt;
 }
 
 bool ProcessModel::has_loaded(const std::string& glob) const {
@@ -96,13 +96,13 @@ bool ProcessModel::has_loaded(const std::string& glob) const {
             std::any_of(by_name_.begin(), by_name_.end(), [&](const auto& each) { return matches(each.first, glob); }));
 }
 
-void ProcessModel::load_one(const Request& request, const Preloaded& preloaded) {
+void ProcessModel::load_one(const LibraryToLoad& library, const Preloaded& preloaded) {
     const auto& rules = survey_->rules;
-    if (has_loaded(request.name) || rules.is_driver(request.name)) return;
-    Fault fault{.chain = request.chain, .name = request.name, .is_opened_later = request.is_opened_later};
-    const auto path = locate(request, preloaded, fault);
+    if (has_loaded(library.name) || rules.is_driver(library.name)) return;
+    Fault fault{.chain = library.chain, .name = library.name, .is_opened_later = library.is_opened_later};
+    const auto path = locate(library, preloaded, fault);
     if (!path) {
-        if (survey_->has_c_library || rules.is_cuda(request.name)) faults_.push_back(fault);
+        if (survey_->has_c_library || rules.is_cuda(library.name)) faults_.push_back(fault);
         return;
     }
     const auto* binary = survey_->system.binary(*path);
@@ -116,10 +116,10 @@ void ProcessModel::load_one(const Request& request, const Preloaded& preloaded) 
         std::find_if(objects_.begin(), objects_.end(), [&](const Object& each) { return each.binary == binary; });
     const std::size_t index = same - objects_.begin();
     if (index == objects_.size()) {
-        objects_.push_back({binary, request.chain});
+        objects_.push_back({binary, library.chain});
         objects_.back().chain.push_back(*path);
     }
-    by_name_.emplace(request.name, index);
+    by_name_.emplace(library.name, index);
     by_name_.emplace(binary->elf.soname, index);
 }
 

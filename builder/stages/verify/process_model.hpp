@@ -49,17 +49,17 @@ private:
         const Binary* binary;
         Strings chain;  // ends in its own path
     };
-    struct Request {
+    struct LibraryToLoad {
         std::string name;
         Strings chain;
         bool is_opened_later = false;
     };
 
-    std::vector<Strings> places(const std::string& name, const Strings& chain) const;
+    std::vector<Strings> candidate_paths(const std::string& name, const Strings& chain) const;
     std::optional<std::string> search(const std::string& name, Fault& fault) const;
-    std::optional<std::string> locate(const Request& request, const Preloaded& preloaded, Fault& fault) const;
+    std::optional<std::string> locate(const LibraryToLoad& library, const Preloaded& preloaded, Fault& fault) const;
     bool has_loaded(const std::string& glob) const;
-    void load_one(const Request& request, const Preloaded& preloaded);
+    void load_one(const LibraryToLoad& library, const Preloaded& preloaded);
     void finish_loading(std::size_t first_new, const Preloaded& preloaded);
     void bind(const Object& object);
     bool is_left_to_host(const ElfFile::Import& import, Fault& fault) const;

@@ -7,7 +7,7 @@ bool is_named_like_a_library(const std::string& name) { return name.ends_with(".
 
 bool finds_c_library(const Survey& survey) {
     const auto& platform = survey.system.launch.platform;
-    for (const auto& paths : survey.loader.places("libc.so.6")) {
+    for (const auto& paths : survey.loader.candidate_paths("libc.so.6")) {
         for (const auto& path : paths) {
             const auto* found = survey.system.binary(path);
             if (found != nullptr && found->elf.arch == platform.arch) return true;

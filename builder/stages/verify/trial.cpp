@@ -94,31 +94,32 @@ private:
     }
 
     // Nothing where the copy is sure to be loaded first.
-    std::optional<Reliance> reliance_on(const ImagePath& copy, const ImagePath& user, const ImagePath& folder) const {
+    std::optional<NeededPreload> preload_needed_for(const ImagePath& copy, const ImagePath& user,
+                                                    const ImagePath& folder) const {
         // Whatever loads one of NVIDIA's wheels by its path does the same for the others.
         if (survey_.rules.is_cuda(user.name())) return std::nullopt;
-        Reliance reliance{user, copy};
+        NeededPreload preload{user, copy};
         const auto relative = copy.seen_from(python_.folder_of(copy).value_or(""));
         for (const auto& package : python_.all()) {
             const auto& framework = package.framework;
             if (!matches_any(relative, framework.preloads) || python_.find(folder, package.name) != &package) continue;
             if (comes_after(user, package)) {
                 if (framework.preloads_if.empty()) return std::nullopt;
-                reliance.condition = framework.preloads_if;
-            } else if (reliance.condition.empty() && !framework.loads.empty() && framework.preloads_if.empty()) {
-                reliance.condition = fmt::format("imports {} first", package.name);
+                preload.condition = framework.preloads_if;
+            } else if (preload.condition.empty() && !framework.loads.empty() && framework.preloads_if.empty()) {
+                preload.condition = fmt::format("imports {} first", package.name);
             }
         }
-        return reliance;
+        return preload;
     }
 
-    ProcessModel::Preloaded preloaded_for(const ImagePath& user, std::vector<Reliance>& reliances) const {
+    ProcessModel::Preloaded preloaded_for(const ImagePath& user, std::vector<NeededPreload>& needed_preloads) const {
         const auto folder = python_.folder_of(user);
         if (!folder) return nullptr;
-        return [this, user, folder = *folder, &reliances](const std::string& glob) -> std::optional<std::string> {
+        return [this, user, folder = *folder, &needed_preloads](const std::string& glob) -> std::optional<std::string> {
             for (const auto& copy : survey_.whole_copies(glob)) {
                 if (!python_.sees(folder, copy) || !system_.look_up(copy.str()).found()) continue;
-                if (const auto reliance = reliance_on(copy, user, folder)) reliances.push_back(*reliance);
+                if (const auto preload = preload_needed_for(copy, user, folder)) needed_preloads.push_back(*preload);
                 return copy.absolute();
             }
             return std::nullopt;
@@ -127,7 +128,7 @@ private:
 
     struct Attempt {
         ProcessModel process;
-        std::vector<Reliance> reliances;
+        std::vector<NeededPreload> needed_preloads;
     };
 
     Attempt attempt(const ImagePath& file, const Strings& opens) {
@@ -139,7 +140,7 @@ private:
         const auto folder = python_.folder_of(file);
         Attempt opened{host(folder ? python_.interpreter(*folder) : "")};
         if (!opened.process.faults().empty()) return opened;
-        const auto preloaded = preloaded_for(file, opened.reliances);
+        const auto preloaded = preloaded_for(file, opened.needed_preloads);
         opened.process.open(file.absolute(), preloaded);
         for (const auto& name : opens) opened.process.open_from(file.absolute(), name, preloaded);
         return opened;
@@ -152,7 +153,8 @@ private:
             if (auto other = attempt(names[i], opens); other.process.faults().empty()) best = std::move(other);
         }
         keep(best.process);
-        trial_.reliances.insert(trial_.reliances.end(), best.reliances.begin(), best.reliances.end());
+        trial_.needed_preloads.insert(trial_.needed_preloads.end(), best.needed_preloads.begin(),
+                                      best.needed_preloads.end());
     }
 
     // A program that is absent, or a script, is the user's to replace; one that is there should start.
@@ -244,7 +246,7 @@ private:
         }
         const auto preloads = [](const InstalledPackage& package) { return !package.framework.preloads.empty(); };
         if (unreachable && !is_used && std::none_of(python_.all().begin(), python_.all().end(), preloads))
-            trial_.reliances.push_back({.copy = *unreachable});
+            trial_.needed_preloads.push_back({.copy = *unreachable});
     }
 
     const Survey& survey_;
