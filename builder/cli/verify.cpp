@@ -31,7 +31,7 @@ Json verdict_json(const Verdict& verdict, const std::vector<Finding>& shown) {
                  {"notes", Json::array()}};
     for (const auto& finding : shown) {
         json[finding.is_note ? "notes" : "findings"].push_back(
-            {{"code", finding.code}, {"problem", finding.problem}, {"fix", finding.fix}});
+            {{"code", code_name(finding.code)}, {"problem", finding.problem}, {"fix", finding.fix}});
     }
     return json;
 }
@@ -48,23 +48,21 @@ std::string conclusion(const Verdict& verdict) {
 std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& shown) {
     std::string text;
     for (const auto& finding : shown) {
-        text += fmt::format("{}{}: {}\n  fix: {}\n", finding.is_note ? "note: " : "", finding.code,
+        text += fmt::format("{}{}: {}\n  fix: {}\n", finding.is_note ? "note: " : "", code_name(finding.code),
                             printable(finding.problem), printable(finding.fix));
     }
     return text + fmt::format("{}: {}\n", printable(verdict.platform.str()), conclusion(verdict));
 }
 
 int verify(const Invocation& run) {
-    const auto ignored = split(lower(join(run.arguments.texts("ignore"))), ",");
-    for (const auto& code : ignored) {
-        if (!contains(finding_codes(), code))
-            throw Error("unknown finding '{}'", code).hint("{}", suggest(code, finding_codes())).usage();
-    }
+    std::set<FindingCode> ignored;
+    for (const auto& name : split(lower(join(run.arguments.texts("ignore"))), ","))
+        ignored.insert(parse_finding_code(name));
     Json results = Json::array();
     bool passes = true;
     for (const auto& verdict : verdicts_of(run)) {
         auto shown = verdict.findings;
-        std::erase_if(shown, [&](const Finding& finding) { return contains(ignored, finding.code); });
+        std::erase_if(shown, [&](const Finding& finding) { return ignored.contains(finding.code); });
         passes = passes && std::all_of(shown.begin(), shown.end(), [](const Finding& each) { return each.is_note; });
         results.push_back(verdict_json(verdict, shown));
         if (!run.wants_json()) print(verdict_text(verdict, shown));

@@ -27,7 +27,14 @@ public:
 
 private:
     void add(const std::string& cause, Finding finding) {
-        if (told_.insert(finding.code + " " + cause).second) findings_.push_back(std::move(finding));
+        if (told_.emplace(finding.code, cause).second) findings_.push_back(std::move(finding));
+    }
+
+    // For a finding that says who needs which library, in the words of need_of().
+    void add_unmet_need(const Fault& fault, const std::string& cause, Finding finding) {
+        if (const auto* package = survey_.python.owner(user_in(fault))) finding.package = package->label();
+        finding.library = name_of(fault.name);
+        add(cause, std::move(finding));
     }
 
     // The last file of a chain that is not CUDA's own, as that is the one that the user knows. The root where all are.
@@ -85,11 +92,12 @@ private:
         const auto obstacle = fault.obstacle.path.absolute();
         if (fault.kind == Fault::Kind::Lacking) return explain_symbol(fault);
         if (fault.kind == Fault::Kind::Unloadable) {
-            return add(obstacle,
-                       {"not-loadable",
-                        fmt::format("{}, but {} is not a whole shared library for {}",
-                                    need_of(fault, name_of(fault.name)), obstacle, system_.launch.platform.arch),
-                        "find the step that wrote that file, and remove or mend it"});
+            return add_unmet_need(
+                fault, obstacle,
+                {FindingCode::NotLoadable,
+                 fmt::format("{}, but {} is not a whole shared library for {}", need_of(fault, name_of(fault.name)),
+                             obstacle, system_.launch.platform.arch),
+                 "find the step that wrote that file, and remove or mend it"});
         }
         if (fault.obstacle.outcome == Outcome::Forbidden) return explain_permission(fault, fault.obstacle.path);
         if (contains(fault.name, '/')) return explain_path(fault);
@@ -104,8 +112,9 @@ private:
 
         const auto cause = absence_of(fault);
         const auto package = rules_.debian_package_with(fault.name);
-        add(fault.name,
-            {"missing-library",
+        add_unmet_need(
+            fault, fault.name,
+            {FindingCode::MissingLibrary,
              fmt::format("{}, which the loader does not find{}", need_of(fault, fault.name),
                          cause.empty() ? "" : ": " + cause),
              !cause.empty()    ? "mend the step that did that"
@@ -116,9 +125,10 @@ private:
     void explain_symbol(const Fault& fault) {
         const auto library = fault.obstacle.path.absolute();
         if (!fault.obstacle.found()) {
-            return add(fault.symbol,
-                       {"missing-symbol", need_of(fault, fault.symbol) + ", which none of its libraries has",
-                        "use the releases of those libraries that it was built with"});
+            return add_unmet_need(
+                fault, fault.symbol,
+                {FindingCode::MissingSymbol, need_of(fault, fault.symbol) + ", which none of its libraries has",
+                 "use the releases of those libraries that it was built with"});
         }
         std::string fix = rules_.is_cuda(fault.name) ? "that copy is older than its user; take both from one toolkit"
                                                      : "use a newer base, or a newer copy of that library";
@@ -126,7 +136,9 @@ private:
             if (system_.resolve(copy.str()) == fault.obstacle.path) continue;
             fix = fmt::format("it hides {}; remove it, or take its folder out of LD_LIBRARY_PATH", copy.absolute());
         }
-        add(library, {"missing-symbol", fmt::format("{}, which {} lacks", need_of(fault, fault.symbol), library), fix});
+        add_unmet_need(fault, library,
+                       {FindingCode::MissingSymbol,
+                        fmt::format("{}, which {} lacks", need_of(fault, fault.symbol), library), fix});
     }
 
     void explain_permission(const Fault& fault, const ImagePath& closed) {
@@ -134,10 +146,11 @@ private:
         const auto* verb = node.kind == Node::Kind::Folder         ? "enter"
                            : system_.look_up(closed.str()).found() ? "run"
                                                                    : "read";
-        add(closed.str(), {"no-permission",
-                           fmt::format("{}, but the user {} may not {} {}", need_of(fault, name_of(fault.name)),
-                                       system_.launch.user.name, verb, closed.absolute()),
-                           fmt::format("chmod a+rx {}", shell_word(closed.absolute()))});
+        add_unmet_need(fault, closed.str(),
+                       {FindingCode::NoPermission,
+                        fmt::format("{}, but the user {} may not {} {}", need_of(fault, name_of(fault.name)),
+                                    system_.launch.user.name, verb, closed.absolute()),
+                        fmt::format("chmod a+rx {}", shell_word(closed.absolute()))});
     }
 
     // A program's loader, or a file that is loaded by its path.
@@ -145,13 +158,13 @@ private:
         const auto cause = absence_of(fault);
         const auto because = cause.empty() ? "" : ": " + cause;
         if (const auto* package = survey_.python.owner(fault.name)) {
-            return add(package->label(),
-                       {"missing-library", fmt::format("{} of {} is gone{}", fault.name, package->label(), because),
-                        "install the package again, and keep later steps from removing its files"});
+            return add(package->label(), {FindingCode::MissingLibrary,
+                                          fmt::format("{} of {} is gone{}", fault.name, package->label(), because),
+                                          "install the package again, and keep later steps from removing its files"});
         }
         const bool is_loader = name_of(fault.name).starts_with("ld-");
         add(fault.name,
-            {"cannot-start",
+            {FindingCode::CannotStart,
              fmt::format("{}{} does not exist{}", is_loader ? "the programs' loader " : "", fault.name, because),
              is_loader ? "restore it; a layer that has a folder /lib or /lib64 replaces the base's link of that name"
                        : "restore it, or use the base that had it"});
@@ -166,8 +179,9 @@ private:
                                            [&](const auto& each) { return system_.resolve(each) == copy.parent(); });
         const auto cache = system_.look_up("/etc/ld.so.cache");
         if (is_listed && cache.outcome == Outcome::Forbidden) return explain_permission(fault, cache.path);
-        add(folder,
-            {"not-on-path",
+        add_unmet_need(
+            fault, folder,
+            {FindingCode::NotOnPath,
              fmt::format("{}, which is in {}, where the loader does not look", need_of(fault, fault.name), folder),
              is_listed ? fmt::format("run ldconfig, since /etc/ld.so.cache {}",
                                      survey_.loader.cache() ? "does not list it" : "is missing or damaged")
@@ -220,6 +234,12 @@ private:
     }
 
     void explain(const MissingLibraries& missing) {
+        auto finding = finding_for(missing);
+        if (missing.package != nullptr) finding.package = missing.package->label();
+        findings_.push_back(std::move(finding));
+    }
+
+    Finding finding_for(const MissingLibraries& missing) const {
         constexpr std::uint64_t usual_generation = 12;
         const auto present = survey_.generations();
         auto generation = present.empty() ? usual_generation : *present.rbegin();
@@ -232,21 +252,19 @@ private:
         const bool is_one = missing.users.size() == 1;
         if (!present.empty() && !present.contains(generation)) {
             const auto fix = fmt::format("use a release for CUDA {}", *present.rbegin());
-            return findings_.push_back(
-                {"wrong-generation",
-                 fmt::format("{} {} for CUDA {}, but CUDA {} is here: the loader does not find {}", users,
-                             is_one ? "is" : "are", generation, *present.rbegin(), libraries),
-                 command.empty() ? fix : fmt::format("{}, or build on `{}`", fix, command)});
+            return {FindingCode::WrongGeneration,
+                    fmt::format("{} {} for CUDA {}, but CUDA {} is here: the loader does not find {}", users,
+                                is_one ? "is" : "are", generation, *present.rbegin(), libraries),
+                    command.empty() ? fix : fmt::format("{}, or build on `{}`", fix, command)};
         }
         const auto supply = command.empty()
                                 ? fmt::format("no toolkit here is for CUDA {}, so use a newer release", generation)
                                 : fmt::format("`{}` supplies what is missing", command);
-        findings_.push_back(
-            {missing.is_opened_later ? "missing-at-run-time" : "missing-library",
-             fmt::format("{} {} {}{}, which the loader does not find{}", users, is_one ? "needs" : "need", libraries,
-                         missing.is_opened_later ? " at run time" : "",
-                         missing.cause.empty() ? "" : ": " + missing.cause),
-             missing.cause.empty() ? supply : "mend the step that did that; " + supply});
+        return {missing.is_opened_later ? FindingCode::MissingAtRunTime : FindingCode::MissingLibrary,
+                fmt::format("{} {} {}{}, which the loader does not find{}", users, is_one ? "needs" : "need", libraries,
+                            missing.is_opened_later ? " at run time" : "",
+                            missing.cause.empty() ? "" : ": " + missing.cause),
+                missing.cause.empty() ? supply : "mend the step that did that; " + supply};
     }
 
     void explain(const NeededPreload& preload) {
@@ -255,7 +273,7 @@ private:
             "add {} and its like to LD_LIBRARY_PATH{}", folder,
             rules_.is_cuda(preload.copy.name()) ? ", or build on an image from `cudalayer build --for`" : "");
         if (preload.user.is_root()) {
-            return add("", {"no-preloader",
+            return add("", {FindingCode::NoPreloader,
                             fmt::format("the only CUDA is in {} and its like, where the loader does not look, and "
                                         "nothing here is known to load it from there",
                                         folder),
@@ -265,15 +283,17 @@ private:
         const auto need = fmt::format("{} needs {}, which is in {}, where the loader does not look", user,
                                       preload.copy.name(), folder);
         if (preload.condition.empty())
-            return add(user, {"no-preloader", need + ", and nothing is known to load it from there", way_out});
-        add(user, {"preload-first", fmt::format("{}; it loads only if the application {}", need, preload.condition),
-                   "see that it does, or " + way_out, true});
+            return add(user,
+                       {FindingCode::NoPreloader, need + ", and nothing is known to load it from there", way_out});
+        add(user,
+            {FindingCode::PreloadFirst, fmt::format("{}; it loads only if the application {}", need, preload.condition),
+             "see that it does, or " + way_out, true});
     }
 
     const Survey& survey_;
     const System& system_;
     const LoadRules& rules_;
-    std::set<std::string> told_;
+    std::set<std::pair<FindingCode, std::string>> told_;  // each with its cause
     std::set<std::string> missing_components_;
     std::vector<MissingLibraries> missing_cuda_;
     std::vector<Finding> findings_;

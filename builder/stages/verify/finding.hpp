@@ -8,17 +8,46 @@ namespace cudalayer {
 // From best to worst.
 enum class Loadability { WillLoad, Depends, WillNotLoad };
 
+enum class FindingCode {
+    Damaged,
+    NoCuda,
+    CannotStart,
+    NotLoadable,
+    NoPermission,
+    NotOnPath,
+    WrongGeneration,
+    MissingLibrary,
+    MissingSymbol,
+    MissingAtRunTime,
+    NoPreloader,
+    PreloadFirst,
+    WrongWheel,
+    SecondCopy,
+    MixedGenerations,
+    DriverOnPath,
+    AllGpusVisible,
+    NoGkePath,
+    SystemLibrary,
+    NoCompiler,
+    CudnnJit,
+};
+
+// As it is printed, and as --ignore takes it.
+std::string code_name(FindingCode code);
+// Throws for a name that no code has.
+FindingCode parse_finding_code(const std::string& name);
+
 struct Finding {
-    std::string code;
+    FindingCode code;
     std::string problem;
     std::string fix;
     bool is_note = false;  // it does not fail the gate
+    // What a failed load is about, so that later checks do not tell of it again. Each is empty where it does not apply.
+    std::string package;  // the label of the Python package that is said to need the library
+    std::string library;  // the name that the loader was asked for
 
     Loadability loadability() const;
 };
-
-// In the order of docs/errors.md.
-Strings finding_codes();
 
 struct Verdict {
     Platform platform;

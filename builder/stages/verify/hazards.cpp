@@ -30,7 +30,7 @@ std::vector<Requirement> nvidia_requirements(const Survey& survey, const Install
 void check_wheels(const Survey& survey, const InstalledPackage& package, std::vector<Finding>& findings) {
     // What NVIDIA's own wheels need is judged by their libraries, and a package that will not load is told of once.
     const auto names_it = [&](const Finding& finding) {
-        return finding.problem.starts_with(package.label()) && finding.loadability() == Loadability::WillNotLoad;
+        return finding.package == package.label() && finding.loadability() == Loadability::WillNotLoad;
     };
     if (survey.rules.catalogue.project(package.name) || std::any_of(findings.begin(), findings.end(), names_it)) return;
     std::set<std::string> unmet;
@@ -41,15 +41,14 @@ void check_wheels(const Survey& survey, const InstalledPackage& package, std::ve
                                  installed != nullptr ? installed->version.str() : "none"));
     }
     if (unmet.empty()) return;
-    findings.push_back({"wrong-wheel", fmt::format("{} requires {}", package.label(), abridged_list(unmet)),
+    findings.push_back({FindingCode::WrongWheel, fmt::format("{} requires {}", package.label(), abridged_list(unmet)),
                         fmt::format("install those, or build on `cudalayer build --for {}=={}`", package.name,
                                     package.version.str())});
 }
 
 void note_system_libraries(const Survey& survey, const InstalledPackage& package, std::vector<Finding>& findings) {
     const auto is_told = [&](const std::string& name) {
-        return std::any_of(findings.begin(), findings.end(),
-                           [&](const Finding& each) { return !each.is_note && contains(each.problem, name); });
+        return std::any_of(findings.begin(), findings.end(), [&](const Finding& each) { return each.library == name; });
     };
     std::set<std::string> libraries;
     std::set<std::string> debian_packages;
@@ -66,7 +65,8 @@ void note_system_libraries(const Survey& survey, const InstalledPackage& package
     }
     if (libraries.empty()) return;
     findings.push_back(
-        {"system-library", fmt::format("{} needs {} from the system", package.label(), abridged_list(libraries)),
+        {FindingCode::SystemLibrary,
+         fmt::format("{} needs {} from the system", package.label(), abridged_list(libraries)),
          fmt::format("use a base that has them; on Debian, `apt-get install {}`", join(debian_packages, " ")), true});
 }
 
@@ -91,14 +91,14 @@ void check_copies(const Survey& survey, std::vector<Finding>& findings) {
         if (other.parent() == path.parent() || survey.system.binary(other.str()) == binary) continue;
         if (!told.emplace(other.parent(), path.parent()).second) continue;
         findings.push_back(
-            {"second-copy",
+            {FindingCode::SecondCopy,
              fmt::format("{} is in both {} and {}", soname, other.parent().absolute(), path.parent().absolute()),
              "keep one: with `cudalayer build --for PACKAGE`, pip and uv use the image's copy"});
     }
     if (generations.size() < 2) return;
     const auto& [low, high] = std::pair(*generations.begin(), *generations.rbegin());
     findings.push_back(
-        {"mixed-generations",
+        {FindingCode::MixedGenerations,
          fmt::format("{} is CUDA {}, but {} is CUDA {}", low.second.absolute(), low.first, high.second.absolute(),
                      high.first),
          "keep one generation; cuDNN, NCCL and others have one soname in both, so the wrong one may load"});
@@ -109,9 +109,10 @@ void note_cudnn_jit(const Survey& survey, std::vector<Finding>& findings) {
     if (std::none_of(libraries.begin(), libraries.end(),
                      [&](const ImagePath& path) { return survey.is_cudnn_jit(path); }))
         return;
-    findings.push_back(
-        {"cudnn-jit", "this cuDNN is the JIT build, which serves only the graph API, and only on Ampere or later",
-         "for torch, JAX or any other user of cuDNN's older API, take the component cudnn instead", true});
+    findings.push_back({FindingCode::CudnnJit,
+                        "this cuDNN is the JIT build, which serves only the graph API, and only on Ampere or later",
+                        "for torch, JAX or any other user of cuDNN's older API, take the component cudnn instead",
+                        true});
 }
 
 void check_driver_setup(const Survey& survey, std::vector<Finding>& findings) {
@@ -120,24 +121,24 @@ void check_driver_setup(const Survey& survey, std::vector<Finding>& findings) {
     for (const auto* name : {"libcuda.so.1", "libcuda.so"}) {
         const auto copies = copies_on_path(survey, name);
         if (copies.empty() || !told.insert(parent_of(copies[0])).second) continue;
-        findings.push_back({"driver-on-path",
+        findings.push_back({FindingCode::DriverOnPath,
                             fmt::format("{} is on the loader's path, where it hides the host's driver", copies[0]),
                             "take its folder out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove it; a stub is for "
                             "the linker alone"});
     }
     if (launch.variable("NVIDIA_VISIBLE_DEVICES") == "all") {
-        findings.push_back({"all-gpus-visible",
+        findings.push_back({FindingCode::AllGpusVisible,
                             "NVIDIA_VISIBLE_DEVICES=all shows every GPU to pods that asked for none",
                             "drop it from the image; `--gpus` and the device plugin set it"});
     }
     if (!survey.has_c_library || contains(split(launch.variable("LD_LIBRARY_PATH"), ":"), "/usr/local/nvidia/lib64"))
         return;
     // Our own images have it, so there a later step undid it. Other images may never be meant for GKE.
-    findings.push_back({"no-gke-path", "LD_LIBRARY_PATH lacks /usr/local/nvidia/lib64, where GKE mounts the driver",
-                        survey.contents
-                            ? "extend the variable rather than replace it: ENV LD_LIBRARY_PATH=/yours:$LD_LIBRARY_PATH"
-                            : "for GKE, add that folder to the variable",
-                        !survey.contents});
+    findings.push_back(
+        {FindingCode::NoGkePath, "LD_LIBRARY_PATH lacks /usr/local/nvidia/lib64, where GKE mounts the driver",
+         survey.contents ? "extend the variable rather than replace it: ENV LD_LIBRARY_PATH=/yours:$LD_LIBRARY_PATH"
+                         : "for GKE, add that folder to the variable",
+         !survey.contents});
 }
 
 void check_packages(const Survey& survey, std::vector<Finding>& findings) {
@@ -147,7 +148,7 @@ void check_packages(const Survey& survey, std::vector<Finding>& findings) {
         note_system_libraries(survey, package, findings);
         if (!package.framework.compiles || has_c_compiler(survey.system)) continue;
         findings.push_back(
-            {"no-compiler",
+            {FindingCode::NoCompiler,
              fmt::format("{} runs a C compiler for its first kernel, as under torch.compile, and there is none",
                          package.label()),
              "if the application uses it, take a base with gcc, libc6-dev and Python's headers", true});

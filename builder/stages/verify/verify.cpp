@@ -14,7 +14,7 @@ Verdict judge(const Survey& survey) {
     Verdict verdict{survey.system.launch.platform, survey.cuda_libraries.size(), trial.users, explain(survey, trial)};
     if (verdict.libraries + verdict.users == 0 && !survey.contents && verdict.findings.empty())
         verdict.findings.push_back(
-            {"no-cuda", "it holds no CUDA library", "build it with `cudalayer build`, or check the name"});
+            {FindingCode::NoCuda, "it holds no CUDA library", "build it with `cudalayer build`, or check the name"});
     check_copies(survey, verdict.findings);
     check_packages(survey, verdict.findings);
     note_cudnn_jit(survey, verdict.findings);
@@ -40,7 +40,7 @@ Verdict verify_image(const LoadRules& rules, Source& source, const SourceImage& 
         const Survey survey(system, rules);
         auto verdict = judge(survey);
         if (const auto& account = system.unknown_account(); !account.empty()) {
-            verdict.findings.push_back({"cannot-start",
+            verdict.findings.push_back({FindingCode::CannotStart,
                                         fmt::format("it runs as {}, but neither /etc/passwd nor /etc/group has {}",
                                                     image.summary.user, account),
                                         "give the user and the group by number"});
@@ -50,7 +50,7 @@ Verdict verify_image(const LoadRules& rules, Source& source, const SourceImage& 
     } catch (const Error& error) {
         if (error.kind() != Error::Kind::Damaged) throw;
         return {.platform = image.summary.platform,
-                .findings = {{"damaged", error.what(),
+                .findings = {{FindingCode::Damaged, error.what(),
                               "build it again into a new place, or delete the blob from this one first"}}};
     }
 }
@@ -70,7 +70,7 @@ Verdict verify_folder(const LoadRules& rules, const fs::path& prefix) {
     if (const auto changed = changed_binaries(prefix, receipt); !changed.empty()) {
         verdict.findings.insert(
             verdict.findings.begin(),
-            {"damaged", fmt::format("{} changed or went missing after the install", abridged_list(changed)),
+            {FindingCode::Damaged, fmt::format("{} changed or went missing after the install", abridged_list(changed)),
              "delete what changed, and run the same `cudalayer install` again"});
     }
     return verdict;
