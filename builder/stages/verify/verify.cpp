@@ -9,18 +9,6 @@
 namespace cudalayer {
 namespace {
 
-Verdict judge(const Survey& survey) {
-    const auto trial = try_loading(survey);
-    Verdict verdict{survey.system.launch.platform, survey.cuda_libraries.size(), trial.users, explain(survey, trial)};
-    if (verdict.libraries + verdict.users == 0 && !survey.contents && verdict.findings.empty())
-        verdict.findings.push_back(
-            {FindingCode::NoCuda, "it holds no CUDA library", "build it with `cudalayer build`, or check the name"});
-    check_copies(survey, verdict.findings);
-    check_packages(survey, verdict.findings);
-    note_cudnn_jit(survey, verdict.findings);
-    return verdict;
-}
-
 // The libraries and programs that are not as they were installed. A header may have been edited on purpose.
 std::set<std::string> changed_binaries(const fs::path& prefix, const Receipt& receipt) {
     std::set<std::string> changed;
@@ -33,12 +21,24 @@ std::set<std::string> changed_binaries(const fs::path& prefix, const Receipt& re
 
 }  // namespace
 
+Verdict verdict_on(const Survey& survey) {
+    const auto trial = try_loading(survey);
+    Verdict verdict{survey.system.launch.platform, survey.cuda_libraries.size(), trial.users, explain(survey, trial)};
+    if (verdict.libraries + verdict.users == 0 && !survey.contents && verdict.findings.empty())
+        verdict.findings.push_back(
+            {FindingCode::NoCuda, "it holds no CUDA library", "build it with `cudalayer build`, or check the name"});
+    check_copies(survey, verdict.findings);
+    check_packages(survey, verdict.findings);
+    note_cudnn_jit(survey, verdict.findings);
+    return verdict;
+}
+
 Verdict verify_image(const LoadRules& rules, Source& source, const SourceImage& image, const fs::path& scratch,
                      Reporter& reporter) {
     try {
         const ImageSystem system(rules, source, image, scratch, reporter);
         const Survey survey(system, rules);
-        auto verdict = judge(survey);
+        auto verdict = verdict_on(survey);
         if (const auto& account = system.unknown_account(); !account.empty()) {
             verdict.findings.push_back({FindingCode::CannotStart,
                                         fmt::format("it runs as {}, but neither /etc/passwd nor /etc/group has {}",
@@ -65,7 +65,7 @@ Verdict verify_folder(const LoadRules& rules, const fs::path& prefix) {
     } else {
         HostSystem system(rules);
         system.use_folder(prefix, contents.platform, receipt.venvs);
-        verdict = judge(Survey(system, rules));
+        verdict = verdict_on(Survey(system, rules));
     }
     if (const auto changed = changed_binaries(prefix, receipt); !changed.empty()) {
         verdict.findings.insert(

@@ -7,6 +7,11 @@
 // Works out from the files alone whether CUDA, and all that needs it, will load.
 namespace cudalayer {
 
+struct Survey;
+
+// The checks that images and folders share.
+Verdict verdict_on(const Survey& survey);
+
 Verdict verify_image(const LoadRules& rules, Source& source, const SourceImage& image, const fs::path& scratch,
                      Reporter& reporter);
 
