@@ -1,7 +1,7 @@
 #pragma once
 
-#include "builder/cli/services.hpp"
 #include "builder/model/spec/option.hpp"
+#include "builder/stages/driver/services.hpp"
 #include "layers/os/system.hpp"
 #include "layers/util/json_fwd.hpp"
 

@@ -109,8 +109,10 @@ struct Sum {
 // A folder counts only through what it holds.
 template <class Visit>
 void each_file(const FileReport& report, Visit visit) {
-    for (const auto& [path, file] : *report.files) {
-        if (file.node.kind != Node::Kind::Folder) visit(path, file);
+    for (const auto& layer : report.files) {
+        for (const auto& [path, file] : *layer) {
+            if (!file.node.is_folder()) visit(path, file);
+        }
     }
 }
 

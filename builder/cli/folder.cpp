@@ -3,7 +3,7 @@
 #include "builder/cli/folder.hpp"
 
 #include "builder/cli/output.hpp"
-#include "builder/cli/planning.hpp"
+#include "builder/stages/driver/planning.hpp"
 #include "builder/stages/install/environment.hpp"
 #include "builder/stages/install/folder.hpp"
 #include "layers/util/json.hpp"
@@ -41,10 +41,10 @@ ImagePlan folder_plan(ImagePlan image, const Arguments& arguments, const Content
     for (auto plan : image.platforms) {
         offered.push_back(plan.platform.str());
         if (plan.platform.plain() != wanted) continue;
-        if (plan.layers.empty()) throw Error("{} holds no CUDA", arguments.text("lock")).usage();
+        if (!plan.has_cuda()) throw Error("{} holds no CUDA", arguments.text("lock")).usage();
         plan.platform = wanted;
-        plan.package_layers.clear();
-        plan.base = {};
+        std::erase_if(plan.layers, [](const PlannedLayer& layer) { return layer.role != Role::Component; });
+        plan.base_facts.reset();
         image.platforms = {plan};
         return image;
     }
@@ -56,9 +56,9 @@ ImagePlan folder_plan(ImagePlan image, const Arguments& arguments, const Content
 // Markers are judged for the venv's Python.
 Request for_venv(Request request, const std::optional<Venv>& venv) {
     if (!venv) return request;
-    if (!request.python.empty() && request.python != venv->python())
+    if (!request.python.empty() && Version::parse(request.python).series() != venv->python())
         throw Error("Python {} is asked for, but the venv has {}", request.python, venv->python()).usage();
-    request.python = venv->python();
+    if (request.python.empty() || venv->python_version() != venv->python()) request.python = venv->python_version();
     return request;
 }
 
@@ -102,8 +102,8 @@ int install_folder(const Invocation& run) {
     std::vector<Strings> rows = {{"COMPONENT", "STATE", "WHY"}};
     Json versions;
     for (const auto& layer : locked.layers) {
-        rows.push_back({layer.label(), unchanged.contains(layer.component) ? "unchanged" : "installed", layer.reason});
-        versions[layer.component] = layer.version();
+        rows.push_back({layer.label(), unchanged.contains(layer.name) ? "unchanged" : "installed", layer.reason});
+        versions[layer.name] = layer.version();
     }
     if (!run.is_quiet())
         print_message(columns(rows, "", "  ") +
@@ -171,12 +171,12 @@ int plan_folder(const Invocation& run) {
     Json components = Json::array();
     for (const auto& layer : plan.layers) {
         const auto& wheel = layer.part().wheel;
-        const auto* state = in_place.contains(layer.component)  ? "installed"
+        const auto* state = in_place.contains(layer.name)       ? "installed"
                             : run.services.index.is_here(wheel) ? "at hand"
                                                                 : "to download";
         rows.push_back({layer.label(), wheel.size > 0 ? human_size(wheel.size) : "unknown", state, layer.reason});
         components.push_back(
-            {{"name", layer.component}, {"version", layer.version()}, {"why", layer.reason}, {"state", state}});
+            {{"name", layer.name}, {"version", layer.version()}, {"why", layer.reason}, {"state", state}});
     }
     const Json result = {{"prefix", prefix.string()},
                          {"cuda", plan.cuda.str()},

@@ -1,7 +1,7 @@
 #include "builder/cli/jobs.hpp"
 
 #include "builder/cli/output.hpp"
-#include "builder/stages/resolve/python_inputs.hpp"
+#include "builder/stages/resolve/lock_fit.hpp"
 
 namespace cudalayer {
 namespace {
@@ -18,7 +18,7 @@ void apply_options(const Arguments& arguments, Scope from, Scope to, ImageSpec& 
         auto values = arguments.texts(setting.option.name);
         if (setting.shape == Setting::Shape::Switch) values = {setting.option_negates ? "false" : "true"};
         const auto name = setting.option.is_positional() ? setting.option.name : "--" + setting.option.name;
-        with_context(name, [&] { setting.apply(image, values, {}); });
+        with_context(name, [&] { setting.apply_option(image, values); });
     }
 }
 
@@ -44,33 +44,6 @@ std::string lock_command_for(const Request& request) {
     return command;
 }
 
-// Empty where the lock fits.
-std::string why_lock_differs(Request wanted, const ImagePlan& locked) {
-    auto held = locked.request;
-    wanted = with_defaults(wanted);
-    for (auto* request : {&wanted, &held}) {
-        if (!request->platforms.empty()) continue;
-        for (const auto& plan : locked.platforms) request->platforms.insert(plan.platform);
-    }
-    // A version may be spelled as the release, or be left to --for.
-    if (const auto typed = Version::try_parse(wanted.cuda)) {
-        const auto& cuda = locked.platforms[0].cuda;
-        if (*typed == cuda || typed->str() == cuda.series()) wanted.cuda = held.cuda;
-    }
-    auto ours = settings_of(wanted);
-    auto theirs = settings_of(held);
-    for (const auto& setting : all_settings()) {
-        if (ours[setting.key] != theirs[setting.key]) return fmt::format("it was made with another '{}'", setting.key);
-    }
-    if (!inputs_are_here(held)) return "";
-    // A lock of an older release has fewer aspects.
-    const auto inputs = hash_of_inputs(held, locked.platforms);
-    const bool fits = std::includes(inputs.begin(), inputs.end(), locked.inputs.begin(), locked.inputs.end());
-    if (fits) return "";
-    return held.is_application() ? python_lock_of(held).filename().string() + " has changed"
-                                 : "a --for file has changed";
-}
-
 Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const fs::path& spec, ImageSpec wanted) {
     const fs::path file = arguments.text("lock");
     const auto locked = std::find_if(lock.images.begin(), lock.images.end(),
@@ -80,19 +53,24 @@ Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const 
                                            : why_lock_differs(wanted.request, locked->plan());
     };
     const bool fits_spec = !spec.empty() && (!lock.spec.empty() || !is_pyproject(spec)) && why_not().empty();
-    const auto platforms = wanted.request.platforms;
+    const auto before_options = wanted.request;
     apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), wanted);
     // A folder holds one platform, so there --platform chooses among the lock's.
-    if (scope == Scope::Selection) wanted.request.platforms = platforms;
+    if (scope == Scope::Selection) wanted.request.platforms = before_options.platforms;
+    if (why_not().empty()) return {wanted, *locked};
+    // Options may add labels and variables to those of the lock.
+    const auto with_additions = wanted;
+    wanted.request.config.env = before_options.config.env;
+    wanted.request.config.labels = before_options.config.labels;
     const auto why = why_not();
-    if (why.empty()) return {wanted, *locked};
+    if (why.empty()) return {with_additions, *locked};
     if (fits_spec) {
         throw Error("an option contradicts {}: {}", file.string(), why)
             .hint("change {} instead, and lock it again", spec.string())
             .usage();
     }
     const auto command = lock.spec.empty() && (spec.empty() || is_pyproject(spec))
-                             ? lock_command_for(wanted.request)
+                             ? lock_command_for(with_additions.request)
                              : "cudalayer lock " + shell_word(spec.string());
     throw Error("{} does not fit {}: {}", file.string(), spec.empty() ? "what is asked for" : spec.string(), why)
         .hint("`{} -o {}` writes it again", command, shell_word(file.string()))
@@ -110,6 +88,11 @@ std::vector<Job> locked_jobs(const Arguments& arguments, Scope scope) {
         wanted.push_back({image.plan().name, image.plan().request, {image.plan().tags}});
     // A project may have been locked with options, which need not be typed again.
     if (!spec.empty()) wanted = read_spec(spec, is_pyproject(spec) && lock.spec.empty() ? wanted[0] : ImageSpec());
+    if (!spec.empty() && !lock.project_settings.empty() &&
+        lock.project_settings == hash_of_settings(read_spec(spec).at(0).request)) {
+        const auto project = wanted[0].request.project;
+        if (project == lock.images[0].plan().request.project) wanted[0].request = lock.images[0].plan().request;
+    }
 
     std::vector<Job> jobs;
     jobs.reserve(wanted.size());
@@ -159,6 +142,29 @@ Options lock_options() {
             {"image", "NAME", "One image of a spec or lock, by its name or its number from 0"}};
 }
 
+Option repack_option() { return {"repack", "", "Trust no layer record: pack every wheel again"}; }
+
+Options build_options() {
+    auto options = setting_options(Setting::Scope::Outputs);
+    options.push_back({.name = "engine",
+                       .value = "PROGRAM",
+                       .help = "The engine for --load; by default docker, or else podman",
+                       .choices = {"docker", "podman"}});
+    for (const auto& option : lock_options()) options.push_back(option);
+    options.insert(options.end(), {{"no-sbom", "", "Attach no SBOM to a pushed image"}, repack_option()});
+    return options;
+}
+
+Records records_mode(const Arguments& arguments) {
+    return arguments.has("repack") ? Records::Checked : Records::Trusted;
+}
+
+BuildOptions options_for_building(const Arguments& arguments) {
+    return {.records = records_mode(arguments),
+            .engine = arguments.text("engine"),
+            .attaches_sbom = !arguments.has("no-sbom")};
+}
+
 fs::path spec_path(const Arguments& arguments) {
     const auto typed = arguments.text("VERSION");
     if (!typed.empty() && !Version::try_parse(typed) && fs::is_directory(typed_path(typed)) &&
@@ -181,12 +187,12 @@ std::vector<Job> jobs_of(const Arguments& arguments, Scope scope) {
     if (arguments.has("tag") && jobs.size() > 1)
         throw Error("--tag cannot name {} images", jobs.size()).hint("choose one with --image").usage();
     const auto& settings = all_settings();
-    const bool names_a_place = std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) {
+    const bool names_an_output = std::any_of(settings.begin(), settings.end(), [&](const Setting& setting) {
         return setting.scope == Scope::Outputs && setting.scope <= scope && is_typed(arguments, setting);
     });
     for (auto& job : jobs) {
-        // Places on the command line replace all of the spec's, so that trying a spec with -o never pushes.
-        if (names_a_place) job.spec.outputs = {Strings(job.spec.outputs.tags)};
+        // Outputs on the command line replace all of the spec's, so that trying a spec with -o never pushes.
+        if (names_an_output) job.spec.outputs = {Strings(job.spec.outputs.tags)};
         apply_options(arguments, Scope::Origins, scope, job.spec);
     }
     return jobs;

@@ -3,6 +3,7 @@
 #include "builder/cli/command.hpp"
 #include "builder/model/lock/lock.hpp"
 #include "builder/model/spec/settings.hpp"
+#include "builder/stages/driver/build.hpp"
 #include "builder/stages/resolve/resolver.hpp"
 
 // From the command line, a spec and a lock to the images that they ask for.
@@ -12,11 +13,12 @@ namespace cudalayer {
 Options setting_options(Setting::Scope scope);
 // --lock and --image.
 Options lock_options();
+// build's options: the image's, and where it goes.
+Options build_options();
+Option repack_option();
 
-struct Job {
-    ImageSpec spec;
-    std::optional<LockedImage> locked;  // from --lock
-};
+Records records_mode(const Arguments& arguments);
+BuildOptions options_for_building(const Arguments& arguments);
 
 // The spec that the command line names, which for a project's folder is its pyproject.toml; empty where it names a
 // version or nothing.

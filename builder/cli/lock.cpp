@@ -1,8 +1,6 @@
+#include "builder/cli/jobs.hpp"
 #include "builder/cli/layer_table.hpp"
 #include "builder/cli/output.hpp"
-#include "builder/cli/planning.hpp"
-#include "builder/cli/targets.hpp"
-#include "builder/stages/seal/seal.hpp"
 #include "layers/util/json.hpp"
 
 namespace cudalayer {
@@ -60,7 +58,7 @@ std::string summary_of(const ImagePlan& image, const Layers& layers) {
             rows.push_back({info.label, human_size(layer->size()), info.reason});
     }
     const auto packages = image.platforms[0].packages().size();
-    const auto title = image.request.is_application() ? local_name(image.request) : image.default_tag;
+    const auto title = application_name(image.request).value_or(image.default_tag);
     return title + "\n" + columns(rows, "lr", "  ") + (packages == 0 ? "" : fmt::format("  packages: {}\n", packages));
 }
 
@@ -76,23 +74,16 @@ int lock(const Invocation& run) {
                 .hint("write the setting into the spec")
                 .usage();
         }
+        lock.project_settings = hash_of_settings(read_spec(lock.spec).at(0).request);
         lock.spec.clear();
     }
     for (const auto& job : jobs) warn_of_secrets(job.spec.request, file.string() + " and the image", services.reporter);
     const auto records = records_mode(run.arguments);
     if (records == Records::Trusted) adopt_lock(file, services.book);
 
-    std::vector<ImagePlan> plans;
-    plans.reserve(jobs.size());
-    for (const auto& job : jobs) plans.push_back(plan_of(run, job, Purpose::Build));
-    const Destinations nowhere;
-    for (const auto& plan : plans) {
-        auto packer = delivery_to(nowhere, services);
-        const auto& locked = lock.images.emplace_back(seal(plan, services.for_layers, packer, records));
-        // A lock that could not be assembled is not written.
-        const auto image = assemble(locked, services.for_layers, services.reporter);
-        if (!run.is_quiet()) print_message(summary_of(plan, image.layers));
-    }
+    lock.images = lock_images(services, jobs, records, [&](const ImagePlan& image, const Layers& layers) {
+        if (!run.is_quiet()) print_message(summary_of(image, layers));
+    });
     lock.write(file);
     print(run.wants_json() ? pretty({{"lock", file.string()}}) : file.string() + "\n");
     return 0;

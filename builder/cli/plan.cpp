@@ -1,35 +1,19 @@
 #include "builder/cli/file_report.hpp"
 #include "builder/cli/folder.hpp"
+#include "builder/cli/jobs.hpp"
 #include "builder/cli/layer_table.hpp"
 #include "builder/cli/output.hpp"
-#include "builder/cli/planning.hpp"
-#include "builder/cli/targets.hpp"
-#include "builder/stages/seal/seal.hpp"
 #include "layers/util/json.hpp"
 #include "layers/util/secrets.hpp"
 
 namespace cudalayer {
 namespace {
 
-std::vector<LayerReport> survey(Services& services, const ImagePlan& image, const Targets& targets) {
-    Layers layers;
-    for (const auto& platform : image.platforms) {
-        for (auto& layer : planned_layers(image, platform, services.for_layers, Records::Trusted))
-            layers.push_back(std::move(layer));
-    }
-    const auto destinations = targets.open(services, image.platforms);
-    return delivery_to(destinations, services).survey(layers);
-}
-
 // Every wheel that an application's venv gets, NVIDIA's too.
 Json wheels_of(const ImagePlan& image) {
     Json wheels = Json::array();
     for (const auto& plan : image.platforms) {
-        auto parts = plan.packages();
-        for (const auto& layer : plan.layers) {
-            if (image.request.is_application() && layer.is_linked) parts.push_back(layer.part());
-        }
-        for (const auto& part : parts) {
+        for (const auto& part : plan.venv_parts(image.request)) {
             const auto name = WheelName::parse(part.wheel.file);
             wheels.push_back({{"platform", plan.platform.str()},
                               {"name", name.project},
@@ -57,21 +41,31 @@ StringMap with_secrets_hidden(StringMap variables) {
     return variables;
 }
 
-std::string process_text(const ConfigSummary& config) {
+// A user who is added has a number in the config.
+std::string user_text(const ConfigSummary& config, const Request& request) {
+    const auto& typed = request.config.user;
+    if (!typed.empty() && typed != config.user) return fmt::format("{}, as {}", typed, config.user);
+    return config.user.empty() ? "root" : config.user;
+}
+
+Strings writable_in(const Request& request) { return find_setting("writable").write(request, {}); }
+
+std::string process_text(const ConfigSummary& config, const Request& request) {
     Strings words;
     for (const auto& word : config.command) words.push_back(shell_word(word));
     std::vector<Strings> rows = {{"command", words.empty() ? "none; --cmd sets one" : join(words, " ")},
-                                 {"user", config.user.empty() ? "root" : config.user},
+                                 {"user", user_text(config, request)},
                                  {"folder", config.working_folder.empty() ? "/" : config.working_folder}};
+    if (!request.writable.empty()) rows.push_back({"writable", join(writable_in(request))});
     std::string label = "variables";
     for (const auto& [name, value] : config.env)
         rows.push_back({std::exchange(label, ""), fmt::format("{}={}", name, value)});
     return "the container\n" + columns(rows, "", "  ");
 }
 
-// Of an application, the packages that are skipped on any platform. Otherwise what was typed.
+// With --for, what was typed. Of an application, the packages that are skipped on any platform.
 Strings skipped_in(const ImagePlan& image) {
-    auto names = image.request.is_application() ? std::set<std::string>() : image.request.skipped;
+    auto names = image.request.has_consumers() ? image.request.skipped : std::set<std::string>();
     for (const auto& plan : image.platforms) names.insert(plan.skipped.begin(), plan.skipped.end());
     return {names.begin(), names.end()};
 }
@@ -80,12 +74,12 @@ Strings skipped_in(const ImagePlan& image) {
 bool has_own_process(const Request& request) {
     const auto& config = request.config;
     return request.is_application() || config.command || config.entrypoint || !config.user.empty() ||
-           !config.env.empty();
+           !config.env.empty() || !request.writable.empty();
 }
 
 std::string headline(const ImagePlan& image, const Strings& names, const Strings& platforms) {
     const auto& first = image.platforms[0];
-    const auto cuda = first.layers.empty() ? "no CUDA" : "CUDA " + first.cuda.str();
+    const auto cuda = !first.has_cuda() ? "no CUDA" : "CUDA " + first.cuda.str();
     const bool is_application = image.request.is_application();
     const auto support = image.with.empty() || is_application ? "" : ", with support for " + join(image.with, " and ");
     return fmt::format("{}: {}{} for {} on {}{}", join(names), is_application ? "an application with " : "", cuda,
@@ -94,25 +88,21 @@ std::string headline(const ImagePlan& image, const Strings& names, const Strings
 
 // Prints the plan unless JSON is wanted, and returns that.
 Json plan_image(const Invocation& run, const Job& job) {
-    auto [collected, reports] = plan_with_files(run, job, Purpose::Plan);
-    const auto image = recall(std::move(collected), run.services.book);
-    Targets targets(run.arguments, job.spec, image.default_tag);
-    targets.push = targets.push && !run.arguments.has("offline");
-    const auto layers = survey(run.services, image, targets);
+    auto [image, reports, references, layers, config] =
+        preview_image(run.services, job, options_for_building(run.arguments));
 
     Strings names;
     Strings platforms;
-    for (const auto& name : targets.names) names.push_back(name.familiar());
+    for (const auto& name : references) names.push_back(name.familiar());
     for (const auto& locked : image.platforms) platforms.push_back(locked.platform.str());
     const auto wheels = wheels_of(image);
-    auto config = planned_config(image, image.platforms[0], run.services.images);
     config.env = with_secrets_hidden(config.env);
     for (auto& word : config.command) word = without_logins(word);
 
     if (!run.wants_json()) {
         print(printable(headline(image, names, platforms)) + "\n" + layer_table(layers, true) +
               package_list(versions_in(wheels)) + named_list("skipped packages", skipped_in(image)));
-        if (has_own_process(image.request)) print(process_text(config));
+        if (has_own_process(image.request)) print(process_text(config, image.request));
         for (const auto& report : reports) print(describe(report, run.is_verbose()));
         return {};
     }
@@ -126,6 +116,7 @@ Json plan_image(const Invocation& run, const Job& job) {
                  {"command", config.command},
                  {"user", config.user},
                  {"workdir", config.working_folder},
+                 {"writable", writable_in(image.request)},
                  {"env", config.env}};
     add_to_json(reports, json);
     return json;

@@ -1,5 +1,6 @@
 #include "layers/config/config_layer.hpp"
 
+#include "layers/rootfs/placing.hpp"
 #include "layers/util/error.hpp"
 
 namespace cudalayer {
@@ -26,57 +27,26 @@ void add_loader_files(Tree& tree, const Contents& contents, const BaseFacts& bas
         tree["etc/ld.so.conf"] = Node::file("include /etc/ld.so.conf.d/*.conf\n" + base.ld_so_conf);
 }
 
-// An entry for a folder would replace the base's link to it, so files go where the link leads.
-Tree through_links(const Tree& tree, const BaseFacts& base) {
-    Tree moved;
-    for (const auto& [path, node] : tree) moved[base.real_path(path)] = node;
-    return moved;
-}
-
-// Component layers reset the mode and owner of the folders above them, so the base's are written again.
-void restore_folders(Tree& tree, const BaseFacts& base) {
-    add_parents(tree);
-    for (const auto& [path, node] : base.paths) {
-        if (tree.contains(path)) restore_folder(path, node, tree.at(path));
-    }
-}
-
-// The tree as a layer can hold it on this base: where the base's links lead, and with its folders' modes and owners.
-Tree fitted_to_base(const Tree& tree, const BaseFacts& base) {
-    auto fitted = through_links(tree, base);
-    restore_folders(fitted, base);
-    return fitted;
-}
+constexpr auto profile_script = R"sh(# Debian's login shells reset PATH.
+case ":$PATH:" in
+*:/usr/local/cuda/bin:*) ;;
+*) export PATH="/usr/local/nvidia/bin:/usr/local/cuda/bin:$PATH" ;;
+esac
+)sh";
 
 }  // namespace
-
-void restore_folder(const ImagePath& path, const Node& in_base, Node& ours) {
-    if (ours.kind != Node::Kind::Folder) return;
-    if (in_base.kind != Node::Kind::Folder)
-        throw Error("the base's {} is not a folder, and our layer would replace it", path.absolute());
-    ours = in_base;
-}
 
 Tree config_layer(const Contents& contents, const std::vector<KnownPart>& parts, const Site& site, Tree more) {
     auto files = added_files(contents, parts, site);
     auto tree = std::move(files.in_image);
     tree.merge(more);
-    if (!contents.has_cuda()) return fitted_to_base(tree, *site.base);
-    graft(tree, cuda_root, files.in_toolkit);
-    if (site.kind == Site::Kind::Scratch) return tree;
-
-    const auto& base = *site.base;
-    add_loader_files(tree, contents, base);
-    tree["etc/profile.d/cudalayer.sh"] = Node::file(
-        "# Debian's login shells reset PATH.\n"
-        "case \":$PATH:\" in\n"
-        "*:/usr/local/cuda/bin:*) ;;\n"
-        "*) export PATH=\"/usr/local/nvidia/bin:/usr/local/cuda/bin:$PATH\" ;;\n"
-        "esac\n");
-    tree = through_links(tree, base);
-    for (const auto& path : base.driver_files) tree[path.parent() / (".wh." + path.name())] = Node::file("");
-    restore_folders(tree, base);
-    return tree;
+    if (contents.has_cuda()) graft(tree, cuda_root, files.in_toolkit);
+    if (contents.has_cuda() && site.kind == Site::Kind::Image) {
+        add_loader_files(tree, contents, *site.base);
+        tree["etc/profile.d/cudalayer.sh"] = Node::file(profile_script);
+        for (const auto& path : site.base->driver_files) tree[whiteout_of(path)] = Node::file("");
+    }
+    return placed_on(*site.paths, std::move(tree));
 }
 
 }  // namespace cudalayer

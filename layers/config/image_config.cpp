@@ -1,5 +1,6 @@
 #include "layers/config/image_config.hpp"
 
+#include "layers/config/venv_first.hpp"
 #include "layers/util/json.hpp"
 
 namespace cudalayer {
@@ -49,6 +50,18 @@ std::string extended(const std::string& name, const std::string& value, const st
     return join(parts, ":");
 }
 
+void put_venv_first(Variables& env, const Site& site, Reporter& reporter) {
+    Strings names;
+    for (const auto& [name, value] : variables_for_venv(site)) {
+        env.remove(name);
+        if (!value.empty()) env.set(name, value);
+        names.push_back(name);
+    }
+    if (!names.empty())
+        reporter.notice(fmt::format("the base's {} changed, so that no other Python outranks the venv",
+                                    join(names) + (names.size() == 1 ? " is" : " are")));
+}
+
 // docs/image.md gives the reason for each.
 Strings image_variables(Variables env, const Contents& contents, const Site& site, const StringMap& overrides,
                         Reporter& reporter) {
@@ -70,6 +83,7 @@ Strings image_variables(Variables env, const Contents& contents, const Site& sit
     }
     env.set("NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
     if (contents.has_cuda()) env.set("NVIDIA_REQUIRE_CUDA", fmt::format("cuda>={}.0", contents.cuda.part(0)));
+    if (site.python.is_activated) put_venv_first(env, site, reporter);
     for (const auto& variable : added_variables(contents, site)) env.add(variable);
     for (const auto& [name, value] : overrides) env.set(name, extended(name, value, env.get(name)));
     return env.entries;
@@ -89,14 +103,39 @@ void warn_of_hazards(Variables env, Reporter& reporter) {
     }
 }
 
-// As in a Dockerfile, an entrypoint drops the base's command.
-void set_process(Json& run, const ConfigOverrides& overrides) {
+// A base that starts its own Python by its path starts the venv's instead.
+void start_the_venv(Json& run, const PythonEnvironment& python) {
+    const auto* key = optional_field<Strings>(run, "Entrypoint").empty() ? "Cmd" : "Entrypoint";
+    const auto words = optional_field<Strings>(run, key);
+    if (!words.empty() && contains(words[0], '/') && is_python_program(words[0]))
+        run[key][0] = (python.venv / "bin/python").absolute();
+}
+
+// The command is handed to the base's entrypoint as its arguments, which suits few commands unless the user meant it.
+void drop_unfit_entrypoint(Json& run, const ConfigOverrides& overrides, const PythonEnvironment& python,
+                           Reporter& reporter) {
+    const auto entrypoint = optional_field<Strings>(run, "Entrypoint");
+    if (entrypoint.empty() || overrides.entrypoint) return;
+    const bool is_program_for_python = python.is_activated && is_python_program(entrypoint[0]) && overrides.command &&
+                                       !is_for_interpreter(*overrides.command);
+    if (!overrides.default_command && !is_program_for_python) return;
+    run.erase("Entrypoint");
+    reporter.notice(
+        fmt::format("the base's entrypoint `{}` is dropped, since the command would only be its argument; "
+                    "--entrypoint sets one",
+                    join(entrypoint, " ")));
+}
+
+void set_process(Json& run, const ConfigOverrides& overrides, const PythonEnvironment& python, Reporter& reporter) {
     if (!overrides.user.empty()) run["User"] = overrides.user;
+    drop_unfit_entrypoint(run, overrides, python, reporter);
+    if (python.is_activated) start_the_venv(run, python);
+    // As in a Dockerfile, an entrypoint drops the base's command.
     if (overrides.entrypoint) {
         run["Entrypoint"] = *overrides.entrypoint;
         run.erase("Cmd");
     }
-    if (overrides.command) run["Cmd"] = *overrides.command;
+    if (const auto& command = overrides.command ? overrides.command : overrides.default_command) run["Cmd"] = *command;
     if (overrides.workdir) run["WorkingDir"] = overrides.workdir->absolute();
     for (const auto& port : overrides.ports) run["ExposedPorts"][port] = Json::object();
 }
@@ -126,7 +165,7 @@ std::string image_config(std::string_view base, const Contents& contents, const 
         run["Env"] = image_variables({optional_field<Strings>(run, "Env")}, contents, site, overrides.env, reporter);
         warn_of_hazards({run["Env"]}, reporter);
         for (const auto& [name, value] : overrides.labels) run["Labels"][name] = value;
-        set_process(run, overrides);
+        set_process(run, overrides, site.python, reporter);
 
         // Quay, Artifactory and buildah want exactly one non-empty history entry to a layer.
         const auto base_layers = config["rootfs"]["diff_ids"].size();

@@ -16,7 +16,8 @@ struct ConfigOverrides {
     std::optional<Strings> entrypoint;
     std::optional<Strings> command;
     std::optional<ImagePath> workdir;
-    std::set<std::string> ports;  // "8000/tcp"
+    std::set<std::string> ports;             // "8000/tcp"
+    std::optional<Strings> default_command;  // of our own choice, where the user sets neither of those two
 };
 
 // A layer above the base's. `note` is "NAME VERSION" for a component.

@@ -16,16 +16,8 @@ std::vector<const Integration*> integrations_of(const Contents& contents) {
 
 const std::vector<Consumer>& consumers() {
     static const std::vector<Consumer> all = {
-        {.name = "python",
-         .version = 2,
-         .last_change = "NVIDIA's wheels are now installed as links, in place of three variables",
-         .needs_members = true,
-         .integration = python_integration},
-        {.name = "r",
-         .version = 2,
-         .last_change =
-             "the R package now has a help page, takes vectors, and is also in the library of the base's own R",
-         .integration = r_integration},
+        {.name = "python", .needs_members = true, .integration = python_integration},
+        {.name = "r", .integration = r_integration},
     };
     return all;
 }

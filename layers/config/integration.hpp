@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/config/contents.hpp"
+#include "layers/rootfs/path_tree.hpp"
 
 namespace cudalayer {
 
@@ -12,7 +13,8 @@ struct PythonEnvironment {
     ImagePath venv = default_venv;
     bool is_activated = false;  // then it is the only environment that gets NVIDIA's wheels
     bool has_own_pip = false;
-    std::set<Digest> unlinked;  // the toolkit's wheels that an application's lock does not list
+    bool follows_a_lock = false;  // then the lock's packages replace those that the base has in the venv
+    std::set<Digest> unlinked;    // the toolkit's wheels that an application's lock does not list
 };
 
 // Where a toolkit is put.
@@ -25,6 +27,8 @@ struct Site {
     Kind kind = Kind::Image;
     std::string root = cuda_root.absolute();  // the toolkit's, as programs will see it
     const BaseFacts* base = nullptr;          // for an Image
+    const PathTree* paths = nullptr;          // of all that lies below the config layer, for an image
+    std::map<std::string, std::string> base_env;
     PythonEnvironment python;
 };
 
@@ -66,16 +70,14 @@ std::vector<Variable> added_variables(const Contents& contents, const Site& site
 // All that makes programs find a folder at `root`. A list's new value goes before what the variable holds.
 std::vector<Variable> folder_variables(const Contents& contents, const std::string& root);
 
-// What `--with` takes. An image always gets today's integration, so a lock names the version that it was made with.
+// What `--with` takes.
 struct Consumer {
     std::string name;
-    int version = 1;
-    std::string last_change;  // why an image differs from that of an older version
     bool needs_members = false;
     const Integration& (*integration)();
 };
 const std::vector<Consumer>& consumers();
-// True where one of these consumers goes by the wheels' members, which an old lock or receipt does not list.
+// True where one of these consumers goes by the wheels' members, which their facts need not list.
 bool needs_members(const std::set<std::string>& with);
 
 }  // namespace cudalayer

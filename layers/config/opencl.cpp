@@ -8,13 +8,12 @@ public:
     void add_files(const Contents& /*contents*/, const std::vector<KnownPart>& /*parts*/, const Site& site,
                    AddedFiles& files) const override {
         if (site.kind != Site::Kind::Image) return;
-        const auto& base = *site.base;
         const auto add = [&](const ImagePath& path, const Node& node) {
-            if (!base.paths.contains(base.real_path(path))) files.in_image[path] = node;
+            if (!site.paths->has(path)) files.in_image[path] = node;
         };
         // Links serve compilers unaided, whereas CPATH would override a project's own headers.
         const auto link = [&](const ImagePath& path, const ImagePath& target) {
-            add(path, Node::link((cuda_root / target).seen_from(base.real_folder(path.parent()))));
+            add(path, Node::link((cuda_root / target).seen_from(site.paths->real_folder(path.parent()))));
         };
         add("etc/OpenCL/vendors/nvidia.icd", Node::file(driver_ + "\n"));
         link("usr/local/include/CL", "include/CL");

@@ -1,6 +1,7 @@
 // NVIDIA's wheels, installed for real in an image's Python environments. stages/install does the same for a user's
 // venv.
 #include "layers/config/linked_wheel.hpp"
+#include "layers/config/venv_first.hpp"
 #include "layers/python/dist_info.hpp"
 #include "layers/python/entry_points.hpp"
 #include "layers/util/error.hpp"
@@ -45,20 +46,20 @@ Tree venv_files(const PythonEnvironment& python, const PythonPaths& base) {
     return venv;
 }
 
-bool base_has(const Site& site, const ImagePath& path) {
-    return site.base != nullptr && site.base->paths.contains(site.base->real_path(path));
-}
-
 // Returns its site-packages, or nothing where the base has a venv of another Python there.
 std::optional<ImagePath> add_venv(const Site& site, Tree& image) {
     const auto& python = site.python;
     const auto packages = site_packages(python.venv, python.version);
-    if (!base_has(site, python.venv / "pyvenv.cfg")) {
+    if (!site.paths->has(python.venv / "pyvenv.cfg")) {
         if (site.base != nullptr && site.base->python_paths)
             graft(image, python.venv, venv_files(python, *site.base->python_paths));
         return packages;
     }
-    if (base_has(site, packages)) return packages;
+    if (site.paths->has(packages)) {
+        // The layers of packages reset the modes and owners of the base's folders, so these are listed again.
+        for (const auto& folder : {packages, python.venv / "bin"}) image[folder] = Node::folder();
+        return packages;
+    }
     if (!python.is_activated) return std::nullopt;
     throw Error("the base has a venv at {}, which is not for Python {}", python.venv.absolute(), python.version)
         .hint("choose another --venv")
@@ -80,12 +81,14 @@ public:
             if (known.part.has_facts() && !site.python.unlinked.contains(known.part.wheel.sha256))
                 links.merge(linked_wheel(known, site.root));
         }
-        // Wheels that the base has installed stay as they are. The base's check has warned of them.
+        // Unless a lock replaces them, wheels that the base has installed stay as they are. The base's check has warned
+        // of them.
         for (const auto& folder : folders) {
-            if (!base_has(site, folder / "nvidia")) graft(files.in_image, folder, links);
+            if (site.python.follows_a_lock || !site.paths->has(folder / "nvidia")) graft(files.in_image, folder, links);
         }
 
         if (!site.python.is_activated || site.kind != Site::Kind::Image) return;
+        files.in_image.merge(startup_scripts(site));
         files.in_image["etc/profile.d/cudalayer-venv.sh"] =
             Node::file(fmt::format("# Debian's login shells reset PATH.\nexport PATH={}/bin:\"$PATH\"\n",
                                    shell_word(site.python.venv.absolute())));

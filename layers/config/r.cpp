@@ -133,7 +133,7 @@ public:
         }
         for (const auto& library : libraries)
             graft(files.in_image, library,
-                  r_package(contents, cuda_root.seen_from(site.base->real_folder(library)), ""));
+                  r_package(contents, cuda_root.seen_from(site.paths->real_folder(library)), ""));
     }
 
     std::vector<Variable> variables(const Contents& /*contents*/, const Site& site) const override {

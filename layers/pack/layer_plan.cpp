@@ -9,6 +9,8 @@ Digest LayerPlan::key() const {
     hash.write(fmt::format("format {}\n{}\n", format, compression.str()));
     for (const auto& part : parts) hash.write(part.key().hex() + "\n");
     for (const auto& [path, node] : generated) hash.write(tar_header(path, node, node.data.size()) + node.data);
+    for (const auto& folder : writable.folders)
+        hash.write(fmt::format("writable {} {}\n", writable.owner, folder.str()));
     return hash.finish().digest;
 }
 

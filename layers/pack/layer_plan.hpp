@@ -3,6 +3,7 @@
 #include "layers/compress/encoder.hpp"
 #include "layers/pack/scheme.hpp"
 #include "layers/pack/tar.hpp"
+#include "layers/rootfs/writable.hpp"
 
 namespace cudalayer {
 
@@ -15,6 +16,7 @@ struct LayerPlan {
     std::vector<Part> parts;
     Tree generated;  // written after the parts, except for the folders that those need
     Compression compression;
+    Writable writable;
 
     // The key of its record.
     Digest key() const;

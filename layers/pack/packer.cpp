@@ -1,12 +1,11 @@
 #include "layers/pack/packer.hpp"
 
 #include <set>
-#include <unordered_set>
 
-#include "layers/pack/path_owners.hpp"
 #include "layers/python/dist_info.hpp"
 #include "layers/util/background_sink.hpp"
 #include "layers/util/error.hpp"
+#include "layers/util/overloaded.hpp"
 
 namespace cudalayer {
 namespace {
@@ -29,9 +28,12 @@ public:
           encoder_(encoder_for(plan.compression, options.threads, blob_, tapped_tar_)) {}
 
     void add_part(const Part& part, const Zip& wheel) {
-        if (const auto* install = std::get_if<VenvInstall>(&part.scheme)) return add_to_venv(part, wheel, *install);
-        if (const auto* bytecode = std::get_if<Bytecode>(&part.scheme)) return add_bytecode(part, wheel, *bytecode);
-        add_to_toolkit(part, wheel);
+        wheel_ = &part.wheel;
+        std::visit(Overloaded{[&](const ToolkitTree&) { add_to_toolkit(part, wheel); },
+                              [&](const DriverStub&) { add_to_toolkit(part, wheel); },
+                              [&](const VenvInstall& install) { add_to_venv(part, wheel, install); },
+                              [&](const Bytecode& bytecode) { add_bytecode(part, wheel, bytecode); }},
+                   part.scheme);
     }
 
     void add_generated(const ImagePath& path, const Node& node) { write_node(path, node); }
@@ -58,14 +60,14 @@ private:
                 sources[path] = Node::file(wheel.read(*member));
         }
         for (const auto& [path, node] : options_.compile(sources)) {
-            if (is_free(path)) write_node(path, node);
+            if (is_free(path, crc_of(0, node.data))) write_node(path, node);
         }
     }
 
     BlobId add_member(const ImagePath& path, const Node& node, const Zip& wheel, const ZipMember& member) override {
         installed_.push_back({path, member.crc});
         HashSink content;
-        if (!is_free(path)) {
+        if (!is_free(path, member.crc)) {
             wheel.extract(member, content);
             return content.finish();
         }
@@ -78,24 +80,15 @@ private:
 
     void add_node(const ImagePath& path, const Node& node) override {
         installed_.push_back({path, crc_of(0, node.data)});
-        if (is_free(path)) write_node(path, node);
+        if (is_free(path, installed_.back().crc)) write_node(path, node);
     }
 
     // Podman refuses a tar that has one path twice, so of two wheels in a layer the first keeps it.
-    bool is_free(const ImagePath& path) {
-        bool clashes = folders_.contains(path);
-        for (auto folder = path.parent(); !folder.is_root() && !folders_.contains(folder); folder = folder.parent())
-            clashes = clashes || files_.contains(folder.str());
-        if (clashes) {
-            throw Error("{} is a file in one wheel and a folder in another", path.absolute())
-                .hint("leave one of them out with --skip");
-        }
-        return files_.insert(path.str()).second;
-    }
+    bool is_free(const ImagePath& path, std::uint32_t crc) { return claim_in_venv(paths_, *wheel_, {path, crc}); }
 
     void add_to_toolkit(const Part& part, const Zip& wheel) {
         const auto placement = place(wheel, part);
-        if (plan_.parts.size() > 1) claim(part, placement);
+        for (const auto& entry : placement.entries) paths_.claim_alone(part.wheel.file, placement.root / entry.path);
         Seams seams;
         for (const auto& entry : placement.entries) {
             if (!entry.member) {
@@ -121,13 +114,6 @@ private:
         if (is_file) encoder_->write(node.data);
     }
 
-    void claim(const Part& part, const Placement& placement) {
-        std::vector<ImagePath> paths;
-        paths.reserve(placement.entries.size());
-        for (const auto& entry : placement.entries) paths.push_back(placement.root / entry.path);
-        owners_.claim(part.wheel.file, paths);
-    }
-
     std::optional<Seam> known_seam(const Part& part, const ZipMember& member) const {
         const auto seams = options_.seams.find(part.wheel.sha256);
         if (seams == options_.seams.end() || !seams->second.contains(member.name)) return std::nullopt;
@@ -138,7 +124,9 @@ private:
         if (const auto parent = path.parent(); !parent.is_root() && !folders_.contains(parent))
             write_node(parent, plan_.generated.contains(parent) ? plan_.generated.at(parent) : Node::folder());
         if (node.kind == Node::Kind::Folder) folders_.insert(path);
-        encoder_->write(padding_ + tar_header(path, node, size));
+        auto written = node.without_content();
+        plan_.writable.apply(path, written);
+        encoder_->write(padding_ + tar_header(path, written, size));
         padding_ = tar_padding(size);
     }
 
@@ -155,9 +143,9 @@ private:
     std::unique_ptr<Encoder> encoder_;
     std::string padding_;  // of the entry before
     std::set<ImagePath> folders_;
-    std::unordered_set<std::string> files_;  // in a venv
-    InstalledFiles installed_;               // of the wheel that is being written
-    PathOwners owners_;
+    PathTree paths_;
+    const Pin* wheel_ = nullptr;  // that is being written
+    InstalledFiles installed_;    // of that wheel
     std::map<Digest, WheelFacts> wheels_;
     bool tar_is_whole_ = true;
 };

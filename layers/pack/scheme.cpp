@@ -1,12 +1,12 @@
 #include "layers/pack/scheme.hpp"
 
-#include <unordered_set>
-
+#include "layers/compress/member_decoder.hpp"
 #include "layers/python/version.hpp"
 #include "layers/toolkit/driver_stub.hpp"
 #include "layers/toolkit/toolkit_tree.hpp"
 #include "layers/toolkit/wheel_facts.hpp"
 #include "layers/util/json.hpp"
+#include "layers/util/overloaded.hpp"
 #include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
@@ -15,26 +15,36 @@ namespace {
 Placement place_driver_stub(const Zip& wheel, const DriverStub& scheme) {
     for (const auto& member : wheel.members()) {
         if (split_payload(member.name).path != "include/cuda.h") continue;
-        return {cuda_root, {{"lib64/stubs/libcuda.so", Node::file(driver_stub(wheel.read(member), scheme.platform))}}};
+        return {cuda_root, {{driver_stub_path, Node::file(driver_stub(wheel.read(member), scheme.platform))}}};
     }
     throw Error("it has no include/cuda.h to make the driver stub from");
 }
 
-void check_unique(const Placement& placement, const Strings& members) {
-    const auto label = [&](const Placement::Entry& entry) {
-        return entry.member ? members[*entry.member] : entry.path.str();
-    };
-    std::unordered_set<std::string_view> paths;
-    for (const auto& entry : placement.entries) {
-        if (!paths.insert(entry.path.str()).second)
-            throw Error("member '{}': another one is also {}", label(entry), entry.path.str());
+// Installs nothing, and notes what would be installed.
+class InstallListing final : public InstallTarget {
+public:
+    explicit InstallListing(const Pin& wheel) : wheel_(wheel) {}
+
+    BlobId add_member(const ImagePath& path, const Node& /*node*/, const Zip& /*wheel*/,
+                      const ZipMember& member) override {
+        add({path, member.crc});
+        return {};
     }
-    for (const auto& entry : placement.entries) {
-        for (auto folder = entry.path.parent(); !folder.is_root(); folder = folder.parent()) {
-            if (paths.contains(folder.str()))
-                throw Error("member '{}': {} is both a file and a folder", label(entry), folder.str());
-        }
+    void add_node(const ImagePath& path, const Node& node) override { add({path, crc_of(0, node.data)}); }
+
+    InstalledFiles files;
+
+private:
+    void add(const InstalledFile& file) {
+        if (claim_in_venv(paths_, wheel_, file)) files.push_back(file);
     }
+
+    const Pin& wheel_;
+    PathTree paths_;
+};
+
+Json json_of(const VenvInstall& install, const std::string& name) {
+    return {{"scheme", name}, {"venv", install.venv}, {"python", install.python}};
 }
 
 }  // namespace
@@ -42,19 +52,29 @@ void check_unique(const Placement& placement, const Strings& members) {
 Digest Part::key() const {
     auto json = part_to_json(*this);
     json["wheel"] = wheel.sha256;
-    if (const auto* tree = std::get_if<ToolkitTree>(&scheme)) json["windows"] = tree->windows;
-    if (const auto* stub = std::get_if<DriverStub>(&scheme)) json["cpu"] = stub->platform.arch;
+    // What the JSON leaves to its reader.
+    std::visit(Overloaded{[&](const ToolkitTree& tree) { json["windows"] = tree.windows; },
+                          [&](const DriverStub& stub) { json["cpu"] = stub.platform.arch; }, [](const VenvInstall&) {},
+                          [](const Bytecode&) {}},
+               scheme);
     return Digest::of(json.dump());
 }
 
 Json part_to_json(const Part& part) {
-    constexpr std::array names = {"toolkit", "driver stub", "venv", "bytecode"};
-    Json json = {{"wheel", part.wheel}, {"scheme", names.at(part.scheme.index())}};
-    const auto* bytecode = std::get_if<Bytecode>(&part.scheme);
-    if (const auto* install = bytecode != nullptr ? &bytecode->install : std::get_if<VenvInstall>(&part.scheme))
-        json.update({{"venv", install->venv}, {"python", install->python}});
-    if (bytecode != nullptr) json["interpreter"] = bytecode->interpreter;
-    if (const auto* tree = std::get_if<ToolkitTree>(&part.scheme)) json["component"] = tree->component;
+    const Overloaded describe{[](const ToolkitTree& tree) {
+                                  return Json{{"scheme", "toolkit"}, {"component", tree.component}};
+                              },
+                              [](const DriverStub&) {
+                                  return Json{{"scheme", "driver stub"}};
+                              },
+                              [](const VenvInstall& install) { return json_of(install, "venv"); },
+                              [](const Bytecode& bytecode) {
+                                  auto json = json_of(bytecode.install, "bytecode");
+                                  json["interpreter"] = bytecode.interpreter;
+                                  return json;
+                              }};
+    auto json = std::visit(describe, part.scheme);
+    json["wheel"] = part.wheel;
     if (!part.exclude.empty()) json["exclude"] = part.exclude;
     return json;
 }
@@ -77,6 +97,28 @@ Part part_from_json(const Json& json, const Platform& platform) {
     return part;
 }
 
+ImagePath root_of(const Part& part) {
+    return std::visit(
+        Overloaded{[](const ToolkitTree&) { return cuda_root; }, [](const DriverStub&) { return cuda_root; },
+                   [](const VenvInstall& install) { return install.venv; },
+                   [](const Bytecode& bytecode) { return bytecode.install.venv; }},
+        part.scheme);
+}
+
+Placement place_members(const Strings& members, const ToolkitTree& scheme, const Strings& exclude) {
+    auto placement = place_in_toolkit(members, scheme, exclude);
+    PathTree paths;
+    for (const auto& entry : placement.entries) {
+        const auto clash = paths.claim("", entry.path);
+        if (!clash) continue;
+        const auto label = entry.member ? members[*entry.member] : entry.path.str();
+        if (clash->kind == PathTree::Clash::Kind::FileAndFolder)
+            throw Error("member '{}': {} is both a file and a folder", label, clash->path.str());
+        throw Error("member '{}': another one is also {}", label, entry.path.str());
+    }
+    return placement;
+}
+
 Placement place(const Zip& wheel, const Part& part) {
     Strings members;
     members.reserve(wheel.members().size());
@@ -85,9 +127,25 @@ Placement place(const Zip& wheel, const Part& part) {
         members.push_back(member.name);
     }
     if (const auto* stub = std::get_if<DriverStub>(&part.scheme)) return place_driver_stub(wheel, *stub);
-    auto placement = place_in_toolkit(members, std::get<ToolkitTree>(part.scheme), part.exclude);
-    check_unique(placement, members);
-    return placement;
+    return place_members(members, std::get<ToolkitTree>(part.scheme), part.exclude);
+}
+
+bool claim_in_venv(PathTree& paths, const Pin& wheel, const InstalledFile& file) {
+    using Kind = PathTree::Clash::Kind;
+    const auto clash = paths.claim(wheel.file, file.path, file.crc);
+    if (!clash) return true;
+    const auto path = clash->path.absolute();
+    const bool is_its_own = clash->owner == wheel.file;
+    if (is_its_own && clash->kind == Kind::OtherContent) throw unfit(Error("two of its members are both {}", path));
+    if (clash->kind != Kind::FileAndFolder) return false;
+    if (is_its_own) throw unfit(Error("{} is both a file and a folder", path));
+    throw Error("{} is a file in one wheel and a folder in another", path).hint("leave one of them out with --skip");
+}
+
+InstalledFiles installed_files(const Zip& wheel, const Part& part) {
+    InstallListing listing(part.wheel);
+    install_wheel(wheel, part.wheel, std::get<VenvInstall>(part.scheme), listing);
+    return std::move(listing.files);
 }
 
 }  // namespace cudalayer

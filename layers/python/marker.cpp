@@ -8,10 +8,11 @@
 namespace cudalayer {
 namespace {
 
-std::map<std::string, std::string> variables(const PythonTarget& target, std::string_view extra) {
+constexpr std::uint64_t latest_patch = 99;
+
+std::map<std::string, std::string> variables(const PythonTarget& target, const std::string& full_version,
+                                             std::string_view extra) {
     const bool windows = target.platform.is_windows();
-    // A base shows its Python's series but not its patch level; images carry late ones.
-    const auto full_version = target.python + ".99";
     return {{"os_name", windows ? "nt" : "posix"},
             {"sys_platform", windows ? "win32" : "linux"},
             {"platform_system", windows ? "Windows" : "Linux"},
@@ -124,12 +125,47 @@ private:
     bool names_set_ = false;
 };
 
+// The patch levels at which a marker could change its answer: the first, and those around each that it names.
+std::set<std::uint64_t> telling_patches(std::string_view marker, const std::string& series) {
+    if (!contains(marker, "python_full_version") && !contains(marker, "implementation_version")) return {};
+    std::set<std::uint64_t> patches = {0};
+    for (const auto& word : split(marker, "'\" ,")) {
+        const auto version = Version::try_parse(split_once(word, ".*").first);
+        if (version && version->series() == series) patches.insert({version->part(2), version->part(2) + 1});
+    }
+    return patches;
+}
+
+bool evaluate(std::string_view marker, const PythonTarget& target, std::string_view extra) {
+    const auto holds_for = [&](const std::string& version) {
+        return Evaluator(marker, variables(target, version, extra)).whole();
+    };
+    const bool holds = holds_for(target.full_version());
+    if (target.patch || !target.on_undecided) return holds;
+    for (const auto patch : telling_patches(marker, target.python)) {
+        if (holds_for(fmt::format("{}.{}", target.python, patch)) != holds)
+            target.on_undecided(std::string(trim(marker)));
+    }
+    return holds;
+}
+
 }  // namespace
+
+PythonTarget PythonTarget::of(const Platform& platform, const std::string& version) {
+    const auto parsed = Version::parse(version);
+    PythonTarget target{.platform = platform, .python = parsed.series()};
+    if (parsed.release.size() > 2) target.patch = parsed.part(2);
+    return target;
+}
+
+std::string PythonTarget::version() const { return patch ? full_version() : python; }
+
+std::string PythonTarget::full_version() const { return fmt::format("{}.{}", python, patch.value_or(latest_patch)); }
 
 bool marker_holds(std::string_view marker, const PythonTarget& target, std::string_view extra) {
     if (trim(marker).empty()) return true;
     try {
-        return Evaluator(marker, variables(target, extra)).whole();
+        return evaluate(marker, target, extra);
     } catch (const Error& error) {
         // A stray URL may hold a password.
         throw Error("the marker `{}` is malformed: {}", split_once(marker.substr(0, 200), "://").first,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "layers/oci/platform.hpp"
 #include "layers/util/text.hpp"
 
@@ -11,6 +13,16 @@ struct PythonTarget {
     std::string python = "3.12";
     Strings groups;  // the dependency groups of a lock that are installed, normalised
     Strings extras;  // and its extras
+    std::optional<std::uint64_t> patch;
+    // Is told, from any thread, of each marker that the patch level decides where that is not known.
+    std::function<void(const std::string& marker)> on_undecided;
+
+    // Takes "3.12" or "3.12.4".
+    static PythonTarget of(const Platform& platform, const std::string& version);
+    // "3.12.4", or "3.12" where the patch level is not known.
+    std::string version() const;
+    // With a patch level above every release's where the real one is not known.
+    std::string full_version() const;
 };
 
 // Evaluates a PEP 508 marker while `extra` is being installed. An empty marker holds.

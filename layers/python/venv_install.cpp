@@ -1,7 +1,6 @@
 #include "layers/python/venv_install.hpp"
 
 #include <set>
-#include <unordered_map>
 
 #include "layers/python/dist_info.hpp"
 #include "layers/python/entry_points.hpp"
@@ -19,7 +18,7 @@ auto judging(Work&& work) try {
     return work();
 } catch (Error& error) {
     if (error.kind() != Error::Kind::Failure) throw;
-    throw std::move(error).hint("take another release of it, or leave it out with --skip").as(Error::Kind::Unfit);
+    throw unfit(std::move(error));
 }
 
 // Old tools did not normalise these names.
@@ -47,19 +46,8 @@ ImagePath data_path(const std::string& kind, const std::string& rest, const std:
     return rest.starts_with("lib64/") ? scheme.venv / "lib" / split_once(rest, "/").second : scheme.venv / rest;
 }
 
-void check_paths(std::vector<PlacedMember>& placed, const VenvInstall& scheme) {
-    std::unordered_map<std::string, const ZipMember*> files;
-    std::erase_if(placed, [&](const PlacedMember& each) {
-        const auto [earlier, is_new] = files.emplace(each.path.str(), each.member);
-        if (earlier->second->crc != each.member->crc)
-            throw Error("member '{}': another one is also {}", each.member->name, each.path.absolute());
-        return !is_new;
-    });
+void check_venv_stays(const std::vector<PlacedMember>& placed, const VenvInstall& scheme) {
     for (const auto& [path, member] : placed) {
-        for (auto folder = path.parent(); folder != scheme.venv; folder = folder.parent()) {
-            if (files.contains(folder.str()))
-                throw Error("member '{}': {} is both a file and a folder", member->name, folder.absolute());
-        }
         if (path.parent() == scheme.venv / "bin") check_script_name(path.name());
         if (path.parent() == scheme.venv && contains(Strings{"pyvenv.cfg", "bin", "lib", "lib64"}, path.name()))
             throw Error("member '{}' would replace the venv's own {}", member->name, path.name());
@@ -171,7 +159,7 @@ std::vector<PlacedMember> place_in_venv(const Zip& wheel, const Pin& pin, const 
             const bool is_data = is_own_folder(top, project, ".data") && !rest.empty();
             placed.push_back({is_data ? data_path(kind, rest, project, scheme) : packages / member.name, &member});
         }
-        check_paths(placed, scheme);
+        check_venv_stays(placed, scheme);
         return placed;
     });
 }
@@ -180,15 +168,8 @@ void install_wheel(const Zip& wheel, const Pin& pin, const VenvInstall& scheme, 
     Installer(wheel, pin, scheme, target).run();
 }
 
-void check_installable(const Zip& wheel, const Pin& pin, const VenvInstall& scheme) {
-    struct Nowhere final : InstallTarget {
-        BlobId add_member(const ImagePath& /*path*/, const Node& /*node*/, const Zip& /*wheel*/,
-                          const ZipMember& /*member*/) override {
-            return {};
-        }
-        void add_node(const ImagePath& /*path*/, const Node& /*node*/) override {}
-    } nowhere;
-    install_wheel(wheel, pin, scheme, nowhere);
+Error unfit(Error error) {
+    return std::move(error).hint("take another release of it, or leave it out with --skip").as(Error::Kind::Unfit);
 }
 
 }  // namespace cudalayer

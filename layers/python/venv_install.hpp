@@ -1,6 +1,7 @@
 #pragma once
 
 #include "layers/compress/zip.hpp"
+#include "layers/util/error.hpp"
 #include "layers/util/node.hpp"
 #include "layers/util/pin.hpp"
 
@@ -41,8 +42,8 @@ std::vector<PlacedMember> place_in_venv(const Zip& wheel, const Pin& pin, const 
 // The members come first and in their own order, so that a wheel can be installed while it downloads.
 void install_wheel(const Zip& wheel, const Pin& pin, const VenvInstall& scheme, InstallTarget& target);
 
-// Throws what install_wheel would, and reads only the wheel's small files.
-void check_installable(const Zip& wheel, const Pin& pin, const VenvInstall& scheme);
+// The error for a wheel that is whole, but cannot be installed.
+Error unfit(Error error);
 
 // One file of an installed wheel, as far as it takes to see whether another wheel has other bytes there.
 struct InstalledFile {

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "layers/rootfs/known_paths.hpp"
 #include "layers/rootfs/loader_cache.hpp"
 #include "layers/util/json_fwd.hpp"
-#include "layers/util/node.hpp"
 #include "layers/util/reporter.hpp"
 
 namespace cudalayer {
@@ -26,12 +26,11 @@ struct PythonPaths {
 // All that the config layer and the checks need to know of a base, so that its layers are read once.
 struct BaseFacts {
     std::string libc;    // "2.36" for glibc, "musl", or empty
-    std::string python;  // "3.12", or empty
+    std::string python;  // "3.12.4"; "3.12" where the patch level cannot be read; or empty
     std::vector<CacheEntry> libraries;
-    Tree paths;  // what the base has at the paths that our layers touch; no content
+    BasePaths::Shared paths = std::make_shared<KnownPaths>(KnownPaths{.is_whole = true});
     std::string ld_so_conf;
     std::vector<SystemPackage> packages;
-    std::map<ImagePath, ImagePath> linked_folders;  // where the folders that we write into really lie
     // The libraries on which its loader cache is wrong, each with its true path, or none where it is gone.
     std::map<std::string, std::optional<std::string>> stale_libraries;
     std::set<ImagePath> driver_files;          // copies of libcuda on the loader's path, which the config layer removes
@@ -39,17 +38,10 @@ struct BaseFacts {
     std::set<ImagePath> cuda_folders;          // where it has CUDA libraries of its own
     std::optional<PythonPaths> python_paths;
     std::set<ImagePath> r_libraries;  // of each R that it has, the folder with R's own packages
-    std::set<ImagePath> places;       // that the scan was told to look at
     int scan_version = 0;             // of the scan that found all this
 
-    // Where a folder, or a file in one, really lies.
-    ImagePath real_folder(const ImagePath& folder) const;
-    ImagePath real_path(const ImagePath& path) const { return real_folder(path.parent()) / path.name(); }
-    // Adds what a later scan of the same base found for the sake of Python and R, and leaves all else as it is.
-    void take_consumers_from(const BaseFacts& later);
-
-    // Puts `libraries` right on these names.
-    void mend_libraries(const Strings& names, const Platform& platform);
+    // The same facts, with `libraries` put right on these names.
+    BaseFacts mended(const Strings& names, const Platform& platform) const;
 };
 void to_json(Json& json, const BaseFacts& facts);
 void from_json(const Json& json, BaseFacts& facts);
@@ -61,6 +53,7 @@ inline bool is_driver_name(const std::string& name) { return name == "libcuda.so
 void report_base_hazards(const BaseFacts& facts, const std::map<std::string, std::string>& env, Reporter& reporter);
 
 // Refuses a base on which libraries that need glibc 2.`glibc_level` and `needed` would not load, or that has CUDA.
-void check_base(const BaseFacts& facts, const Platform& platform, std::uint64_t glibc_level, const Strings& needed);
+void check_base(const BaseFacts& facts, BasePaths& paths, const Platform& platform, std::uint64_t glibc_level,
+                const Strings& needed);
 
 }  // namespace cudalayer

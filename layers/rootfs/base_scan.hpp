@@ -6,17 +6,14 @@
 namespace cudalayer {
 
 // Changes whenever a scan would find other facts, so that kept ones are not used for a new image.
-constexpr int scan_version = 3;
-// The first that found Python's and R's paths.
-constexpr int consumers_scan_version = 3;
+constexpr int scan_version = 4;
 
 struct ScanOptions {
     Platform platform;
-    std::string search_path;     // the base's PATH
-    std::string library_path;    // and its LD_LIBRARY_PATH
-    Strings cuda_libraries;      // globs on names
-    Strings bundled;             // globs on the paths of copies that do not count
-    std::set<ImagePath> places;  // further folders that the image will write into
+    std::string search_path;   // the base's PATH
+    std::string library_path;  // and its LD_LIBRARY_PATH
+    Strings cuda_libraries;    // globs on names
+    Strings bundled;           // globs on the paths of copies that do not count
 };
 
 // The Filesystem::Keep that scan_base needs.

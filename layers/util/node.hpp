@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 
 #include "layers/util/image_path.hpp"
 
@@ -25,6 +27,12 @@ struct Node {
     // With a link's target, but not a file's content.
     Node without_content() const { return {kind, mode, is_link() ? data : "", uid, gid}; }
 
+    // The three bits of its mode that hold for this process.
+    unsigned permissions_of(std::optional<std::uint64_t> user, const std::set<std::uint64_t>& groups) const {
+        const unsigned shift = uid == user ? 6 : groups.contains(gid) ? 3 : 0;
+        return mode >> shift & 7U;
+    }
+
     bool operator==(const Node&) const = default;
 };
 
@@ -43,6 +51,9 @@ inline void add_parents(Tree& tree) {
         while (!folder.is_root() && tree.emplace(folder, Node::folder()).second) folder = folder.parent();
     }
 }
+
+// The empty file that removes a path of the layers below.
+inline ImagePath whiteout_of(const ImagePath& path) { return path.parent() / (".wh." + path.name()); }
 
 // The entries that a folder holds, at any depth, in a map whose keys are paths. They sort together: from the folder's
 // name and a slash, up to its name and the character after the slash.

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import tarfile
@@ -152,7 +153,7 @@ def flip(path):
     [
         ({"nvidia/cudnn/../../../etc/passwd": "x"}, "escapes its folder"),
         ({"nvidia/cudnn/lib/.wh.libc.so": "x"}, "whiteout"),
-        ({"nvidia/cudnn/include/cudart.h": "x"}, "both own include/cudart.h"),
+        ({"nvidia/cudnn/include/cudart.h": "x"}, "both own (usr/local/cuda/)?include/cudart.h"),
         ({"nvidia/cudnn/lib/libcuda.so.1": "x"}, "would hide the host's driver"),
         ("corrupt", "its CRC is wrong"),
         ("changed", "its hash is wrong"),
@@ -175,7 +176,7 @@ def test_a_bad_wheel_is_named_and_nothing_appears(tool, index, tmp_path, registr
     installs = [] if tool.is_for_windows() else [["install", *IMAGE, "--prefix", "cuda"]]
     for words in (*(["build", *IMAGE, *place] for place in places), *installs):
         said = tool.fails(*words)
-        assert cause in said
+        assert re.search(cause, said)
         assert bad.name in said
     assert list(tool.cwd.iterdir()) == []
     assert registry.manifest(repo, "1") is None

@@ -107,17 +107,33 @@ def test_a_folder_of_which_nothing_may_go_in_is_refused(app):
     assert "each of its files is left out, such as config" in app.error("--copy=../.kube:/etc/x", status=2)
 
 
-def test_data_that_grows_during_the_build_fails_it(tool, app, front, repo):
-    weights = tool.write("../data/train.csv", "1,2\n")
+def growing(path):
+    """A hook that makes the file longer once its layer has a digest, when the registry is asked for a blob."""
 
     def grow(request):
-        with weights.open("a") as file:
-            file.write("3,4\n")
+        if request.line.startswith("HEAD") and "/blobs/" in request.line:
+            with path.open("a") as file:
+                file.write("3,4\n")
 
-    front.hook = grow
+    return grow
+
+
+def test_weights_that_grow_while_they_are_pushed_fail_the_build(tool, app, front, repo):
+    weights = tool.write("../data/model.bin", "")
+    weights.write_bytes(os.urandom(100_000))
+    front.hook = growing(weights)
     words = ("build", ".", *app.base, "--copy=../data:/data", "--push", "-t", f"{front.host}/{repo}:1")
-    assert "train.csv changed during the build" in tool.fails(*words)
+    assert "model.bin changed during the build" in tool.fails(*words)
     assert not front.seen("PUT .*/manifests/")
+
+
+def test_text_that_grows_once_it_is_packed_goes_in_as_it_was(tool, app, front, repo):
+    table = tool.write("../data/train.csv", "1,2\n")
+    words = ("build", ".", *app.base, "--copy=../data:/data", "-t", f"{front.host}/{repo}:1")
+    before = tool(*words, "-o", "../out")
+    front.hook = growing(table)
+    assert tool(*words, "--push", "--cache-dir=../fresh") == before
+    assert table.read_text() != "1,2\n"
 
 
 def test_a_large_copy_streams_and_a_change_shows_though_its_time_is_kept(tool, app):

@@ -106,8 +106,8 @@ def test_a_lock_that_does_not_fit_names_the_command_that_mends_it(tool):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ('"lock_format": 2', '"lock_format": 3', "upgrade cudalayer"),
-        ('"config_recipe": 1', '"config_recipe": 2', "upgrade cudalayer"),
+        ('"lock_format": 3', '"lock_format": 4', "upgrade cudalayer"),
+        ('"config_recipe": 2', '"config_recipe": 3', "upgrade cudalayer"),
         ('"format": 1', '"format": 2', "upgrade cudalayer"),
         ('"layers"', '"Layers"', "key 'layers' not found"),
         ('"images": [', '"images": ' + "[" * 1000, "nested deeper"),

@@ -49,7 +49,8 @@ def test_every_layer_of_an_old_lock_is_made_again(tool, stored, name):
 def test_an_image_with_no_with_keeps_its_tag_and_digest(tool, stored, name, words):
     expected = (stored / "images.txt").read_text().splitlines()[NAMES.index(name)]
     assert tool("build", "--lock", "cudalayer.lock", "--image", name, *words) == expected + "\n"
-    assert "note" not in tool.said
+    # Only this one has a user, and so no promise that its digest stays.
+    assert ("note" in tool.said) == (name == "plain")
 
 
 @pytest.mark.parametrize("stored", [lock.parents[1] for lock in released.RELEASED.glob("*/application/cudalayer.lock")])
@@ -73,7 +74,7 @@ def test_locking_again_needs_no_wheel_that_the_old_lock_knew(tool):
     for wheel in tool.cwd.glob("packages/*.whl"):
         wheel.unlink()
     tool("lock", "cudalayer.toml", "--specs", "specs")
-    assert json.loads((tool.cwd / "cudalayer.lock").read_text())["lock_format"] == 2
+    assert json.loads((tool.cwd / "cudalayer.lock").read_text())["lock_format"] == 3
 
 
 def test_an_old_lock_asks_the_snapshot_of_its_own_time(tool, index, stored):

@@ -116,7 +116,7 @@ def test_devel_says_that_cuda_12_has_no_nvcc(plain):
         ("build 12.8 -c runtime@12.9.79", "you ask for CUDA 12.8, but --components asks"),
         ("build 12.8 -o a.tar.gz", "must be a folder or a file that ends in .tar"),
         ("build --for https://index.test/a.txt?token=1", "--for takes no URL"),
-        ("build 12.8 --user app", "the minimal base has no user 'app'"),
+        ("build 12.8 --user a/b", "the base has no 'a/b', and that is no name to add"),
         ("build 12.8 --base a.tar -o a.tar", "would replace its own base"),
         ("build 12.8 --jobs 0", "from 1 to 64"),
         ("build 12.8 --componets x", "did you mean '--components'?"),

@@ -62,7 +62,8 @@ TEST(PackageLayers, ANewSmallWheelMovesOneLayer) {
         wheels.push_back({fmt::format("p{}-1-py3-none-any.whl", i), Digest::of(std::to_string(i)), i * 200'000});
     const auto keys = [&] {
         std::set<Digest> all;
-        for (const auto& layer : group_packages(wheels, {"venv", "3.12"}, {}, 30)) all.insert(layer.plan.key());
+        for (const auto& layer : group_packages(wheels, {"venv", "3.12"}, {}, 30, Twins(SpecFiles({}))))
+            all.insert(layer.key().value());
         return all;
     };
     auto before = keys();
@@ -70,6 +71,42 @@ TEST(PackageLayers, ANewSmallWheelMovesOneLayer) {
     wheels.push_back({"new-1-py3-none-any.whl", Digest::of("new"), 1});
     before.merge(keys());
     EXPECT_EQ(before.size(), 30 + bucket_count + 1);
+}
+
+PlatformPlan plan_with(const std::map<std::string, std::uint64_t>& sizes) {
+    std::vector<Pin> wheels;
+    wheels.reserve(sizes.size());
+    for (const auto& [name, size] : sizes) wheels.push_back({name + "-1-py3-none-any.whl", Digest::of(name), size});
+    const Twins twins(SpecFiles({}));
+    PlatformPlan plan{.layers = group_packages(wheels, {"venv", "3.12"}, {}, 30, twins)};
+    plan.layers.push_back({Role::Config, ConfigLayer()});
+    order_layers(plan, twins);
+    return plan;
+}
+
+FileLayers files_of_size(const std::string& name, std::uint64_t size, bool stays_on_top = false) {
+    return {.layers = {{.role = Role::Copy, .content = FileLayer(), .name = name}},
+            .size = size,
+            .stays_on_top = stays_on_top};
+}
+
+TEST(LayerOrder, AGpuBuildWinsOverItsCpuTwinWhateverTheirSizes) {
+    for (const std::uint64_t cpu : {1, 20'000'000, 900'000'000}) {
+        for (const std::uint64_t gpu : {2, 300'000'000}) {
+            const auto packages = plan_with({{"onnxruntime", cpu}, {"onnxruntime_gpu", gpu}}).packages();
+            EXPECT_EQ(packages.at(1).wheel.file, "onnxruntime_gpu-1-py3-none-any.whl") << cpu << " " << gpu;
+        }
+    }
+}
+
+TEST(LayerOrder, LargeDataLiesAmongTheLargeWheelsAndTheRestOnTop) {
+    auto plan = plan_with({{"torch", 900'000'000}, {"numpy", 17'000'000}, {"six", 11'000}});
+    add_file_layers(plan, {files_of_size("settings", 300), files_of_size("voices", 50'000'000),
+                           files_of_size("patch", 60'000'000, true), files_of_size("weights", 5'000'000'000)});
+    Strings labels;
+    for (const auto& layer : plan.layers) labels.push_back(split_once(layer.label(), ",").first);
+    EXPECT_EQ(labels, (Strings{"weights", "package torch 1", "voices", "package numpy 1", "packages", "config layer",
+                               "settings", "patch"}));
 }
 
 }  // namespace

@@ -113,5 +113,30 @@ TEST(PythonLayout, OtherNamesTellNoSeries) {
         EXPECT_EQ(python_series_in(name), std::nullopt) << name;
 }
 
+TEST(Marker, GoesByThePatchLevel) {
+    const auto* marker = "python_full_version < '3.11.3'";
+    EXPECT_TRUE(marker_holds(marker, PythonTarget::of({}, "3.11.2")));
+    EXPECT_FALSE(marker_holds(marker, PythonTarget::of({}, "3.11.3")));
+}
+
+TEST(Marker, TellsWhenAnUnknownPatchLevelDecidesIt) {
+    const std::map<std::string, bool> is_undecided = {
+        {"python_full_version < '3.11.3'", true},
+        {"python_full_version == '3.11.4'", true},
+        {"python_full_version > '3.11'", true},
+        {"implementation_version > '3.11.3' and python_full_version < '3.11.5'", true},
+        {"python_full_version >= '3.11'", false},
+        {"python_full_version == '3.11.*'", false},
+        {"python_full_version < '3.12.4'", false},
+        {"python_full_version < '3.11.3' and sys_platform == 'win32'", false}};
+    for (const auto& [marker, expected] : is_undecided) {
+        bool told = false;
+        auto target = PythonTarget::of({}, "3.11");
+        target.on_undecided = [&](const std::string& /*marker*/) { told = true; };
+        marker_holds(marker, target);
+        EXPECT_EQ(told, expected) << marker;
+    }
+}
+
 }  // namespace
 }  // namespace cudalayer::test

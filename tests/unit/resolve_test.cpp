@@ -15,7 +15,7 @@ protected:
     Strings labels(const RequestSettings& settings) {
         const auto image = resolve(settings);
         Strings all;
-        for (const auto& layer : image.platforms.at(0).layers) all.push_back(layer.label());
+        for (const auto& layer : image.platforms.at(0).components()) all.push_back(layer.label());
         return all;
     }
 
@@ -25,7 +25,7 @@ protected:
     MemoryNotes notes;
     RecordBook book{catalogue.files(), notes};
     NoImages images;
-    BaseReader bases{images, book, catalogue, 1, reporter};
+    BaseReader bases{images, nullptr, book, catalogue, 1, reporter};
 };
 
 TEST_F(Resolve, AsksNoIndexForWhatSpecsPins) {
@@ -49,7 +49,7 @@ TEST_F(Resolve, AConsumersPinsChooseTheToolkit) {
 
 TEST_F(Resolve, APlanCarriesAllThatDecidesTheMinimalBase) {
     const auto image = resolve({{"cuda", {"12.8"}}});
-    const auto& minimal = image.platforms[0].base.minimal.value();
+    const auto& minimal = std::get<MinimalPlan>(image.platforms[0].layers.at(0).content);
     EXPECT_EQ(minimal.timestamp, catalogue.minimal({}).timestamp);
     EXPECT_EQ(minimal.links.at("var/run"), "/run");
 }
@@ -75,6 +75,7 @@ TEST(Settings, EachReadsBackWhatItWrites) {
                                  {"install", {"a/r.txt"}},
                                  {"bytecode", {"true"}},
                                  {"copy", {"../model:/data/", "a b:/c"}},
+                                 {"writable", {"/app/state", "/data"}},
                                  {"entrypoint", {"[]"}},
                                  {"cmd", {R"(["a b"])"}},
                                  {"workdir", {"/"}},
@@ -90,6 +91,20 @@ TEST(Settings, EachReadsBackWhatItWrites) {
     for (const auto& setting : all_settings())
         EXPECT_EQ(all.contains(setting.key), setting.write != nullptr) << setting.key;
     EXPECT_EQ(settings_of({}), RequestSettings());
+}
+
+TEST(Settings, AnOptionAddsToAListOfAdditions) {
+    ImageSpec image{.request = request_from({{"copy", {"/a:/a", "/b:/b"}}, {"extra", {"gpu"}}})};
+    find_setting("copy").apply_option(image, {"/c:/c", "/a:/a"});
+    find_setting("extra").apply_option(image, {"web"});
+    EXPECT_EQ(settings_of(image.request),
+              (RequestSettings{{"copy", {"/a:/a", "/b:/b", "/c:/c"}}, {"extra", {"gpu", "web"}}}));
+}
+
+TEST(Settings, AnOptionReplacesTheChoiceOfComponents) {
+    ImageSpec image{.request = request_from({{"components", {"cudnn"}}})};
+    find_setting("components").apply_option(image, {"runtime"});
+    EXPECT_EQ(settings_of(image.request), (RequestSettings{{"components", {"runtime"}}}));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "builder/model/spec/catalogue.hpp"
 #include "builder/stages/install/environment.hpp"
 #include "layers/config/config_layer.hpp"
-#include "layers/pack/path_owners.hpp"
+#include "layers/rootfs/placing.hpp"
 #include "layers/toolkit/toolkit_tree.hpp"
 #include "tests/unit/fakes.hpp"
 #include "tests/unit/wheels.hpp"
@@ -32,11 +32,16 @@ TEST(LoaderCache, ReadsPastTheOldTableAndDropsHwcapEntries) {
     EXPECT_THROW(read_loader_cache(bytes.substr(0, 80)), Error);
 }
 
+Tree config_layer_on(const BaseFacts& facts, Tree paths, const std::string& component) {
+    add_parents(paths);
+    PathTree base;
+    base.add_layer("the base", nodes_in(paths));
+    return config_layer(contents_with(component), {}, {.base = &facts, .paths = &base});
+}
+
 TEST(ConfigLayer, OurLibrariesComeFirstAndTheBasesFilesStay) {
-    const BaseFacts base{.libraries = {{"libz.so.1", "/lib/libz.so.1", loader_flags({})}},
-                         .paths = {{"usr/local/include/CL", Node::folder()}},
-                         .ld_so_conf = "/opt/lib\n"};
-    const auto tree = config_layer(contents_with("opencl"), {}, {.base = &base});
+    const BaseFacts base{.libraries = {{"libz.so.1", "/lib/libz.so.1", loader_flags({})}}, .ld_so_conf = "/opt/lib\n"};
+    const auto tree = config_layer_on(base, {{"usr/local/include/CL", Node::folder()}}, "opencl");
     EXPECT_EQ(read_loader_cache(tree.at("etc/ld.so.cache").data).at(0).path, "/usr/local/cuda/lib64/libz.so.1");
     EXPECT_EQ(tree.at("etc/ld.so.conf").data, "include /etc/ld.so.conf.d/*.conf\n/opt/lib\n");
     EXPECT_TRUE(tree.contains("etc/OpenCL/vendors/nvidia.icd"));
@@ -44,9 +49,17 @@ TEST(ConfigLayer, OurLibrariesComeFirstAndTheBasesFilesStay) {
 }
 
 TEST(ConfigLayer, ReplacesNoLinkOfTheBase) {
-    const BaseFacts base{.paths = {{"etc/profile.d", Node::link("elsewhere")}}};
-    EXPECT_THAT([&] { config_layer(contents_with("runtime"), {}, {.base = &base}); },
-                refuses("/etc/profile.d is not a folder"));
+    const auto tree = config_layer_on({}, {{"etc/profile.d", Node::link("elsewhere")}}, "runtime");
+    EXPECT_FALSE(tree.contains("etc/profile.d"));
+    EXPECT_TRUE(tree.contains("etc/elsewhere/cudalayer.sh"));
+}
+
+TEST(ConfigLayer, RefusesAFileOfTheBaseWhereItNeedsAFolder) {
+    EXPECT_THAT(
+        [&] {
+            config_layer_on({}, {{"etc/profile.d", Node()}}, "runtime");
+        },
+        refuses("/etc/profile.d is not a folder"));
 }
 
 TEST(Environment, AWindowsFolderIsNamedAsWindowsSeesIt) {
@@ -64,17 +77,15 @@ TEST(Specs, NoTwoShippedComponentsOwnOnePath) {
     MemoryNotes nothing_cached;
     const RecordBook book(catalogue.files(), nothing_cached);
     for (const auto* series : {"12.8", "13.0"}) {
-        PathOwners owners;
+        PathTree owners;
         for (const auto& [component, pins] : catalogue.toolkit(series).pins) {
             if (!catalogue.component(component).instead_of.empty()) continue;  // It never meets the other in an image.
             const ToolkitTree scheme{component};
             const Part part{pins.at({}), scheme, catalogue.component(component).exclude};
             const auto facts = book.facts(part.wheel);
             ASSERT_TRUE(facts && book.record({.parts = {part}})) << part.wheel.file;
-            std::vector<ImagePath> paths;
             for (const auto& entry : place_in_toolkit(facts->members, scheme, part.exclude).entries)
-                paths.push_back(entry.path);
-            EXPECT_NO_THROW(owners.claim(component, paths));
+                EXPECT_NO_THROW(owners.claim_alone(component, entry.path));
         }
     }
 }

@@ -1,4 +1,3 @@
-#include "layers/pack/path_owners.hpp"
 #include "layers/rootfs/archive_reader.hpp"
 #include "layers/toolkit/toolkit_tree.hpp"
 #include "tests/unit/wheels.hpp"
@@ -96,14 +95,6 @@ TEST(Tar, AHugeSizeGoesInAPaxRecord) {
     MemoryBytes header(tar_header("big", Node(), 9'000'000'000));
     EXPECT_THAT(ArchiveReader(header).next(),
                 testing::Optional(testing::Field(&ArchiveReader::Entry::size, 9'000'000'000)));
-}
-
-TEST(PathOwners, NamesBoth) {
-    PathOwners owners;
-    owners.claim("a.whl", {"include/a.h", "bin"});
-    owners.claim("b.whl", {"include/b.h"});
-    EXPECT_THAT([&] { owners.claim("c.whl", {"bin/c"}); }, refuses("a.whl and c.whl both own bin"));
-    EXPECT_THAT([&] { owners.claim("c.whl", {"include"}); }, refuses("both own include"));
 }
 
 }  // namespace

@@ -17,8 +17,10 @@ protected:
             for (const std::string name : {"a", "b"}) {
                 const auto wheel = wheel_of({member("nvidia/x/lib/lib" + name + ".so.1", cpu)});
                 wheels.files[Digest::of(wheel)] = wheel;
-                plan.layers.push_back({name, "named", {.parts = {part_of(wheel, name)}, .compression = compression}});
+                const LayerPlan layer{.parts = {part_of(wheel, name)}, .compression = compression};
+                plan.layers.push_back({.role = Role::Component, .content = layer, .name = name, .reason = "named"});
             }
+            plan.layers.push_back({Role::Config, ConfigLayer()});
         }
         return image;
     }
@@ -49,7 +51,9 @@ protected:
     RecordBook book{shipped, notes};
     MemoryPackages wheels;
     NoImages images;
-    LayerSources sources{wheels, nullptr, images, book};
+    Catalogue catalogue{{}};
+    BaseReader bases{images, nullptr, book, catalogue, 1, reporter};
+    LayerSources sources{wheels, nullptr, images, bases, book};
     Destinations destinations;
 };
 
@@ -58,7 +62,7 @@ TEST_F(Stages, AnImageIsAssembledWithNoDestinationAndNoBytesMoved) {
     MemoryPackages none;
     MemoryNotes empty;
     RecordBook blank(shipped, empty);
-    const LayerSources barren{none, nullptr, images, blank};
+    const LayerSources barren{none, nullptr, images, bases, blank};
     const auto image = assemble(locked, barren, reporter);
     EXPECT_EQ(none.opened, 0);
 

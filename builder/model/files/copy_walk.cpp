@@ -90,6 +90,11 @@ ChosenFiles copied_folder(const Copy& copy, const FileInputs& inputs) { return C
 
 ChosenFiles copied_file(const fs::path& file, const FileInputs& inputs) {
     auto copied = HostFile::at(file);
+    if (copied.size > copy_limits.bytes) {
+        throw Error("{} is over the limit of {}", file.string(), human_size(copy_limits.bytes))
+            .hint("{}", copy_limits.hint)
+            .usage();
+    }
     const auto found = inspect_file(copied, copied.name, inputs);
     refuse(found.faults, false);
     copied.node = Node::file("", (on_windows ? found.is_program : has_execute_bit(file)) ? 0755 : 0644);

@@ -26,6 +26,9 @@ struct HostFile {
     bool has_source() const { return folder != nullptr; }
     fs::path source() const { return fs::path(*folder) / name; }
 };
+inline Node& node_of(HostFile& file) { return file.node; }
+inline const Node& node_of(const HostFile& file) { return file.node; }
+
 using HostTree = std::map<ImagePath, HostFile>;
 
 // A file, or a folder with all that it holds.

@@ -17,36 +17,46 @@ void read_by_digest(const Json& json, std::map<Digest, Value>& values) {
     for (const auto& [digest, value] : json.items()) values[Digest::parse(digest)] = value.template get<Value>();
 }
 
+// The first format had only each layer's diff ID, and left the rest of its record to the manifest.
+Json migrate_inventory(Json inventory, const std::vector<LayerRecord>& layers) {
+    if (inventory.contains("records")) return inventory;
+    inventory["records"] = inventory["bases"] = Json::object();
+    for (const auto& [key, diff_id] : inventory.at("diff_ids").items()) {
+        for (const auto& layer : layers) {
+            if (layer.diff_id == diff_id.get<Digest>()) inventory["records"][key] = layer;
+        }
+    }
+    return inventory;
+}
+
 }  // namespace
 
 Inventory Inventory::of(const ImagePlan& image, const PlatformPlan& plan) {
     Inventory inventory;
     for (const auto& part : plan.packages()) inventory.packages.push_back(part.wheel);
-    const auto add_layer = [&](const LayerPlan& layer) {
-        const auto key = layer.key();
-        inventory.diff_ids[key] = image.known.records.at(key).diff_id;
-    };
-    for (const auto& layer : plan.layers) add_layer(layer.plan);
-    for (const auto& layer : plan.package_layers) add_layer(layer.plan);
+    for (const auto& layer : plan.layers) {
+        if (const auto key = layer.key()) inventory.records[*key] = image.known.records.at(*key);
+    }
     for (auto& [part, facts] : known_parts(image, plan)) {
         facts.seams.clear();
         if (part.has_facts()) inventory.wheels[part.wheel.sha256] = facts;
     }
-    if (plan.base.manifest && plan.base.facts) inventory.bases[*plan.base.manifest] = *plan.base.facts;
+    if (const auto id = plan.base_id(); id && plan.base_facts) inventory.bases[*id] = *plan.base_facts;
     return inventory;
 }
 
 std::string Inventory::text() const {
     return pretty({{"packages", packages},
-                   {"diff_ids", by_digest(diff_ids)},
+                   {"records", by_digest(records)},
                    {"wheels", by_digest(wheels)},
                    {"bases", by_digest(bases)}});
 }
 
-Inventory Inventory::parse(std::string_view text) {
-    return read_json(file, text, [](const Json& json) {
+Inventory Inventory::parse(std::string_view text, const std::vector<LayerRecord>& layers) {
+    return read_json(file, text, [&](const Json& stored) {
+        const auto json = migrate_inventory(stored, layers);
         Inventory inventory{.packages = json.at("packages")};
-        read_by_digest(json.at("diff_ids"), inventory.diff_ids);
+        read_by_digest(json.at("records"), inventory.records);
         read_by_digest(json.at("wheels"), inventory.wheels);
         read_by_digest(json.at("bases"), inventory.bases);
         return inventory;

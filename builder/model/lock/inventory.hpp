@@ -10,14 +10,16 @@ struct Inventory {
     static constexpr auto file = "etc/cudalayer/inventory.json";
 
     std::vector<Pin> packages;
-    std::map<Digest, Digest> diff_ids;    // by the key of a LayerPlan. The manifest has the rest of each record
+    std::map<Digest, LayerRecord>
+        records;  // by the key of a layer. A tool that copies the image may change its manifest's
     std::map<Digest, WheelFacts> wheels;  // with no seams, which depend on what a cache has seen
     std::map<Digest, BaseFacts> bases;    // by the digest of a manifest
 
     // The plan must be sealed.
     static Inventory of(const ImagePlan& image, const PlatformPlan& plan);
     std::string text() const;
-    static Inventory parse(std::string_view text);
+    // `layers` are the image's own, or none where another tool has compressed them again.
+    static Inventory parse(std::string_view text, const std::vector<LayerRecord>& layers);
 };
 
 }  // namespace cudalayer

@@ -19,6 +19,8 @@ private:
 // A lock file. docs/formats.md describes it.
 struct Lock {
     fs::path spec;  // empty where it was made from arguments
+    // Where options changed a project's settings, a hash of those as pyproject.toml had them.
+    std::string project_settings;
     std::vector<LockedImage> images;
 
     // Takes every format that was ever released. Paths in the file are relative to it.
@@ -26,7 +28,10 @@ struct Lock {
     void write(const fs::path& file) const;
 };
 
-// The only code that knows older formats. It turns format 1 into format 2.
+// For Lock::project_settings.
+std::string hash_of_settings(const Request& request);
+
+// The only code that knows older formats. It turns each into the newest.
 Json migrate_lock(Json lock);
 
 }  // namespace cudalayer

@@ -1,5 +1,7 @@
 #include "builder/model/lock/plan.hpp"
 
+#include "layers/util/overloaded.hpp"
+
 namespace cudalayer {
 namespace {
 
@@ -10,6 +12,56 @@ WheelFacts facts_of(const ImagePlan& image, const Part& part) {
 }
 
 }  // namespace
+
+std::string PlannedLayer::label() const {
+    switch (role) {
+        case Role::Base:
+            return std::holds_alternative<MinimalPlan>(content) ? "minimal base" : "base";
+        case Role::Component:
+            return name + " " + version();
+        case Role::Packages:
+            if (group > 0) return fmt::format("packages, group {}", group);
+            return fmt::format("package {} {}", WheelName::parse(part().wheel.file).project, version());
+        case Role::Bytecode:
+            return fmt::format("bytecode, group {}", group);
+        case Role::Config:
+            return "config layer";
+        case Role::BaseChanges:
+        case Role::Copy:
+        case Role::Project:
+            break;
+    }
+    return name;
+}
+
+std::optional<Digest> PlannedLayer::key() const {
+    using Key = std::optional<Digest>;
+    return std::visit(
+        Overloaded{[](const MinimalPlan& plan) { return Key(plan.key()); },
+                   [](const LayerPlan& plan) { return Key(plan.key()); }, [](const BaseImage&) { return Key(); },
+                   [](const FileLayer&) { return Key(); }, [](const ConfigLayer&) { return Key(); }},
+        content);
+}
+
+std::vector<Part> PlatformPlan::packages() const {
+    std::vector<Part> parts;
+    for (const auto& layer : layers_of(Role::Packages))
+        parts.insert(parts.end(), layer.wheels()->parts.rbegin(), layer.wheels()->parts.rend());
+    return parts;
+}
+
+std::vector<Part> PlatformPlan::venv_parts(const Request& request) const {
+    auto parts = packages();
+    for (const auto& layer : components()) {
+        if (request.is_application() && layer.is_linked) parts.push_back(layer.part());
+    }
+    return parts;
+}
+
+std::optional<Digest> PlatformPlan::base_id() const {
+    if (const auto* image = base_image()) return image->manifest;
+    return minimal_base() != nullptr ? layers[0].key() : std::nullopt;
+}
 
 std::optional<LayerRecord> Findings::record(const Digest& key) const {
     return records.contains(key) ? std::optional(records.at(key)) : std::nullopt;
@@ -24,78 +76,31 @@ void Findings::learn(const Digest& wheel, const WheelFacts& facts) {
     wheels.emplace(wheel, facts).first->second.add(facts);
 }
 
-std::vector<Part> PlatformPlan::packages() const {
-    std::vector<Part> parts;
-    for (const auto& layer : package_layers) {
-        if (!layer.is_bytecode()) parts.insert(parts.end(), layer.plan.parts.rbegin(), layer.plan.parts.rend());
-    }
-    return parts;
+void ImagePlan::add_to_tag(const std::string& text) {
+    const auto hash = Digest::of(default_tag + text).hex().substr(0, 8);
+    default_tag = request.is_application() ? hash : default_tag.substr(0, longest_tag_stem) + "-" + hash;
 }
 
-Tree special_folders_above(const ImagePath& venv, const BaseFacts& base) {
-    Tree folders;
-    for (const auto& [path, node] : base.paths) {
-        const bool is_plain = node.mode == Node::folder().mode && node.uid == 0 && node.gid == 0;
-        if (node.kind == Node::Kind::Folder && !is_plain && (path == venv || venv.is_below(path))) folders[path] = node;
-    }
-    return folders;
-}
-
-void fit_base(PlatformPlan& plan, const ImageName& base) {
-    // An offline plan may have only guessed at a base, and then has no scan of it.
-    if (!plan.base.facts || plan.base.facts->scan_version == 0 || plan.layers.empty()) return;
-    auto& facts = *plan.base.facts;
-    std::uint64_t glibc = 0;
-    for (const auto& layer : plan.layers) {
-        for (const auto& part : layer.plan.parts)
-            glibc = std::max(glibc, WheelName::parse(part.wheel.file).glibc_level(plan.platform).value_or(0));
-    }
-    facts.mend_libraries(plan.system_libraries, plan.platform);
-    with_context("the base " + base.str(), [&] { check_base(facts, plan.platform, glibc, plan.system_libraries); });
-}
-
-PythonTarget python_target(const Request& request, const Platform& platform, const PlannedBase& base) {
-    const auto own = base.facts ? base.facts->python : "";
-    if (!own.empty() && !request.python.empty() && own != request.python) {
-        throw Error("{} asks for Python {}, but the base {} has {}", request.source_of("python", "--python"),
-                    request.python, request.base.str(), own)
-            .hint("leave it out, or choose a base such as python:{}-slim", request.python)
-            .usage();
-    }
-    const auto& version = own.empty() ? request.python : own;
-    return version.empty() ? PythonTarget{platform} : PythonTarget{platform, version};
-}
-
-Site site_of(const ImagePlan& image, const PlatformPlan& plan) {
-    const auto& request = image.request;
-    auto site = plan.base.facts ? Site{.base = &*plan.base.facts} : Site{Site::Kind::Scratch};
-    site.python = {.version = python_target(request, plan.platform, plan.base).python,
-                   .venv = request.venv.value_or(default_venv),
-                   .is_activated = request.venv.has_value()};
-    for (const auto& part : plan.packages()) {
-        if (WheelName::parse(part.wheel.file).project == "pip") site.python.has_own_pip = true;
-    }
-    for (const auto& layer : plan.layers) {
-        if (!layer.is_linked && layer.part().has_facts()) site.python.unlinked.insert(layer.part().wheel.sha256);
-    }
-    return site;
+Contents planned_contents(const ImagePlan& image, const PlatformPlan& plan) {
+    Contents contents{.cuda = plan.cuda, .platform = plan.platform, .with = image.with};
+    for (const auto& layer : plan.components())
+        contents.components.push_back(Contents::Entry::of(layer.name, layer.part(), {}));
+    for (const auto& part : plan.packages()) contents.packages.push_back(part.wheel);
+    if (plan.base_facts) contents.system = plan.base_facts->packages;
+    return contents;
 }
 
 Contents contents_of(const ImagePlan& image, const PlatformPlan& plan) {
-    Contents contents{.cuda = plan.cuda, .platform = plan.platform, .with = image.with};
-    for (const auto& layer : plan.layers)
-        contents.components.push_back(
-            Contents::Entry::of(layer.component, layer.part(), facts_of(image, layer.part())));
-    for (const auto& part : plan.packages()) contents.packages.push_back(part.wheel);
-    if (plan.base.facts) contents.system = plan.base.facts->packages;
+    auto contents = planned_contents(image, plan);
+    contents.components.clear();
+    for (const auto& layer : plan.components())
+        contents.components.push_back(Contents::Entry::of(layer.name, layer.part(), facts_of(image, layer.part())));
     return contents;
 }
 
 std::vector<KnownPart> known_parts(const ImagePlan& image, const PlatformPlan& plan) {
     std::vector<KnownPart> parts;
-    for (const auto& layer : plan.layers) {
-        for (const auto& part : layer.plan.parts) parts.push_back({part, facts_of(image, part)});
-    }
+    for (const auto& layer : plan.components()) parts.push_back({layer.part(), facts_of(image, layer.part())});
     return parts;
 }
 

@@ -43,7 +43,7 @@ std::string oldest_python(const std::string& requires_python) {
 }
 
 std::string default_python(const Request& request) {
-    if (!request.python.empty()) return request.python;
+    if (!request.python.empty()) return Version::parse(request.python).series();
     const auto folder = request.project.empty() ? request.install.parent_path() : request.project;
     if (fs::exists(folder / ".python-version")) {
         if (auto pinned = pinned_python(folder / ".python-version"); !pinned.empty()) return pinned;
@@ -159,7 +159,8 @@ std::string compile_command(const fs::path& file) {
                        shell_word(fs::proximate(file).string()));
 }
 
-std::string application_name(const Request& request) {
+std::optional<std::string> application_name(const Request& request) {
+    if (!request.is_application()) return std::nullopt;
     constexpr std::size_t longest = 100;
     const auto name =
         request.project.empty() ? "" : normalise_name(Pyproject(request.project).name().substr(0, longest));

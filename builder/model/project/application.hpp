@@ -8,8 +8,9 @@ namespace cudalayer {
 // The request with an application's defaults filled in: its base, its venv and its working folder.
 Request with_defaults(Request request);
 
-// The last part of an application's repository: its project's name, or "app" where it has none.
-std::string application_name(const Request& request);
+// The last part of an application's repository: its project's name, or "app" where it has none. Nothing for an image
+// of CUDA alone.
+std::optional<std::string> application_name(const Request& request);
 
 // The lock that --install names, or else the project's.
 fs::path python_lock_of(const Request& request);

@@ -1,6 +1,7 @@
 // The settings of an application's image: what is installed and copied, and what it runs.
 #include "builder/model/spec/settings.hpp"
 #include "layers/util/json.hpp"
+#include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
 namespace {
@@ -39,6 +40,23 @@ Strings write_copies(const Request& request, const fs::path& folder) {
         values.push_back(
             fmt::format("{}:{}{}", portable_path(copy.source, folder), copy.destination.absolute(), slash));
     }
+    return values;
+}
+
+void read_writable(ImageSpec& image, const Strings& values, const fs::path& /*folder*/) {
+    image.request.writable.clear();
+    for (const auto& value : values) {
+        const auto folder = path_in_image(std::string(trim(value)));
+        if (folder.is_root()) throw Error("/ is the whole image").hint("name a folder in it").usage();
+        if (const auto fault = fault_in_name(folder.str()); !fault.empty())
+            throw Error("'{}': {}", value, fault).usage();
+        image.request.writable.insert(folder);
+    }
+}
+
+Strings write_writable(const Request& request, const fs::path& /*folder*/) {
+    Strings values;
+    for (const auto& folder : request.writable) values.push_back(folder.absolute());
     return values;
 }
 
@@ -126,8 +144,18 @@ std::vector<Setting> content_settings() {
                     .help = "Add a file or folder, in a layer of its own",
                     .repeatable = true},
          .shape = Setting::Shape::List,
+         .option_adds = true,
          .read = read_copies,
          .write = write_copies},
+        {.key = "writable",
+         .option = {.name = "writable",
+                    .value = "DIR",
+                    .help = "Give a folder and what it holds to the image's user and to group 0",
+                    .repeatable = true},
+         .shape = Setting::Shape::List,
+         .option_adds = true,
+         .read = read_writable,
+         .write = write_writable},
     };
 }
 
@@ -147,6 +175,7 @@ std::vector<Setting> process_settings() {
         {.key = "expose",
          .option = {.name = "expose", .value = "PORT", .help = "A port that it listens on", .repeatable = true},
          .shape = Setting::Shape::Numbers,
+         .option_adds = true,
          .read = read_ports,
          .write = [](const Request& request,
                      const fs::path&) { return Strings(request.config.ports.begin(), request.config.ports.end()); }},

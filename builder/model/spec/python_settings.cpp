@@ -1,5 +1,6 @@
 // The settings that say what a Python installer will do, and where.
 #include "builder/model/spec/settings.hpp"
+#include "layers/python/marker.hpp"
 #include "layers/python/requirement.hpp"
 
 namespace cudalayer {
@@ -11,6 +12,7 @@ Setting names_setting(const std::string& key, const std::string& help) {
             .option = {.name = key, .value = "NAME", .help = help, .repeatable = true},
             .shape = Setting::Shape::List,
             .scope = Setting::Scope::Selection,
+            .option_adds = true,
             .read =
                 [](ImageSpec& image, const Strings& values, const fs::path&) {
                     (image.request.*Names).clear();
@@ -28,7 +30,7 @@ void read_python(ImageSpec& image, const Strings& values, const fs::path& /*fold
     const auto version = Version::try_parse(last_of(values));
     if (!version || version->release.size() < 2 || version->part(0) != 3)
         throw Error("'{}' is not a version of Python such as 3.12", last_of(values)).usage();
-    image.request.python = version->series();
+    image.request.python = PythonTarget::of({}, version->str()).version();
 }
 
 // It goes into PATH and the first line of scripts, which take neither a colon nor a space.
@@ -57,7 +59,7 @@ std::vector<Setting> python_settings() {
                     const fs::path&) { image.request.allows_prereleases = is_on(values); },
          .write = [](const Request& request, const fs::path&) { return one_if(request.allows_prereleases, "true"); }},
         {.key = "python",
-         .option = {"python", "X.Y", "The version of Python, where no base or venv tells it; by default 3.12"},
+         .option = {"python", "X.Y[.Z]", "The version of Python, where no base or venv tells it; by default 3.12"},
          .scope = Setting::Scope::Selection,
          .read = read_python,
          .write = [](const Request& request,

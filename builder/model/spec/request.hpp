@@ -36,12 +36,13 @@ struct Request {
     std::set<std::string> skipped;  // globs on Python packages
     bool allows_prereleases = false;
     std::set<std::string> with;
-    std::string python;  // "3.12", or empty
+    std::string python;  // "3.12", "3.12.4", or empty
     std::optional<ImagePath> venv;
     fs::path project;  // the folder of a pyproject.toml
     fs::path install;  // a Python lock, all of whose packages go into the image
     bool bytecode = false;
     std::vector<Copy> copies;
+    std::set<ImagePath> writable;
     ImageName base;
     bool base_is_named = false;
     std::set<Platform> platforms;  // the host's where empty
@@ -50,14 +51,8 @@ struct Request {
     ConfigOverrides config;
     StringMap sources;  // by key, the variable or the place in a spec that gave a setting; none for an option
 
-    // The folders that the image gets on the user's word, so that the base is looked at there.
-    std::set<ImagePath> places() const {
-        std::set<ImagePath> all = {venv.value_or(default_venv)};
-        if (!project.empty()) all.insert(project_root);
-        for (const auto& copy : copies) all.insert(copy.destination);
-        return all;
-    }
     bool is_application() const { return !project.empty() || !install.empty(); }
+    bool has_consumers() const { return !consumers.empty() || !consumer_files.empty(); }
 
     std::string source_of(const std::string& key, const std::string& option) const {
         return sources.contains(key) ? sources.at(key) : option;

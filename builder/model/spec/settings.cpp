@@ -106,6 +106,13 @@ Strings pairs_of(const StringMap& map) {
     return pairs;
 }
 
+void read_user(ImageSpec& image, const Strings& values, Folder /*folder*/) {
+    const auto typed = last_of(values);
+    if (typed.starts_with(':') || std::count(typed.begin(), typed.end(), ':') > 1)
+        throw Error("'{}' is not USER or USER:GROUP", typed).usage();
+    image.request.config.user = typed;
+}
+
 void read_tags(ImageSpec& image, const Strings& values, Folder /*folder*/) {
     image.outputs.tags.clear();
     for (const auto& tag : values) image.outputs.tags.push_back(Reference::parse(tag).familiar());
@@ -234,8 +241,8 @@ std::vector<Setting> image_settings() {
                     Folder) { add_pairs(image.request.config.labels, values); },
          .write = [](const Request& request, Folder) { return pairs_of(request.config.labels); }},
         {.key = "user",
-         .option = {"user", "USER", "The user that the image runs as"},
-         .read = [](ImageSpec& image, const Strings& values, Folder) { image.request.config.user = last_of(values); },
+         .option = {"user", "USER", "The user that the image runs as, who is added where the base lacks them"},
+         .read = read_user,
          .write = [](const Request& request,
                      Folder) { return one_if(!request.config.user.empty(), request.config.user); }},
     };
@@ -293,6 +300,18 @@ void Setting::apply(ImageSpec& image, const Strings& values, const fs::path& fol
     read(image, values, folder);
     image.request.sources.erase(key);
     if (!source.empty()) image.request.sources[key] = source;
+}
+
+void Setting::apply_option(ImageSpec& image, const Strings& values) const {
+    const auto held = option_adds ? write(image.request, {}) : Strings();
+    apply(image, values, {});
+    if (held.empty()) return;
+    // What is there already may be typed again, as with a lock that was made with this option.
+    auto all = held;
+    for (const auto& value : write(image.request, {})) {
+        if (!contains(held, value)) all.push_back(value);
+    }
+    apply(image, all, {});
 }
 
 const std::vector<Setting>& all_settings() {

@@ -25,6 +25,7 @@ struct Setting {
     std::string variable;         // stands in where nothing else sets it
     bool option_negates = false;  // as --no-deps does
     bool has_option = true;       // false where the command line says it in another way
+    bool option_adds = false;     // to the list of a spec, which any other option replaces
     // As a name under [env] or [labels], its key is taken for a slip.
     bool is_never_a_name = false;
     // Its text goes into the image as it is typed, so a ${NAME} in it is no variable of this machine.
@@ -37,6 +38,8 @@ struct Setting {
 
     // `source` is the variable or the place in a file that gave the values, and empty for an option.
     void apply(ImageSpec& image, const Strings& values, const fs::path& folder, const std::string& source = "") const;
+    // For the values of its option.
+    void apply_option(ImageSpec& image, const Strings& values) const;
 };
 
 // For the rows of the table.

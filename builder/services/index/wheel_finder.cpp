@@ -8,7 +8,7 @@ namespace {
 bool runs_on(const Link& link, const PythonTarget& target) {
     if (link.file.ends_with(".whl") && !link.name.suits(target)) return false;
     try {
-        return Specifier::parse(link.requires_python).allows(Version::parse(target.python + ".99"));
+        return Specifier::parse(link.requires_python).allows(Version::parse(target.full_version()));
     } catch (const Error&) {
         return true;  // pip too passes over a Requires-Python that is malformed
     }

@@ -24,11 +24,9 @@ std::string name_for(const LayerPlan& plan) {
 std::string name_for(const Pin& wheel) { return entry_name(label_of(wheel), wheel.sha256); }
 
 std::string name_for(const Part& part) { return entry_name(label_of(part.wheel) + "-files", part.key()); }
-std::string name_for(const MinimalPlan& plan) { return entry_name("minimal", plan.key()); }
+std::string name_for(const MinimalPlan& plan) { return entry_name("minimal-base", plan.key()); }
 
-std::string name_for(const Digest& manifest, const Digest& rules) {
-    return entry_name(fmt::format("base-{}", scan_version), Digest::of(manifest.hex() + rules.hex()));
-}
+std::string name_for_base(const Digest& key) { return entry_name(fmt::format("base-{}", scan_version), key); }
 
 template <class Value>
 std::optional<Value> lookup(const std::map<Digest, Value>& values, const Digest& key) {
@@ -36,8 +34,6 @@ std::optional<Value> lookup(const std::map<Digest, Value>& values, const Digest&
 }
 
 }  // namespace
-
-void from_json(const Json& json, RecordBook::Minimal& minimal) { minimal = {json.at("record"), json.at("facts")}; }
 
 template <class Entry>
 std::optional<Entry> RecordBook::find(Note kind, const std::string& name) const {
@@ -84,46 +80,53 @@ void RecordBook::remember(const Part& part, const InstalledFiles& files) {
     notes_.save(Note::Facts, name_for(part), text);
 }
 
-std::optional<RecordBook::Minimal> RecordBook::minimal(const MinimalPlan& plan) const {
-    if (auto found = find<Minimal>(Note::Records, name_for(plan))) return found;
-    const auto record = adopted_.record(plan.key());
-    const auto facts = lookup(adopted_bases_, plan.key());
-    return record && facts ? std::optional(Minimal{*record, *facts}) : std::nullopt;
+std::optional<LayerRecord> RecordBook::record(const MinimalPlan& plan) const {
+    const auto found = find<LayerRecord>(Note::Records, name_for(plan));
+    return found ? found : adopted_.record(plan.key());
 }
 
-void RecordBook::remember(const MinimalPlan& plan, const Minimal& minimal) {
-    notes_.save(Note::Records, name_for(plan),
-                Json{{"record", minimal.record}, {"facts", minimal.facts}}.dump() + "\n");
+void RecordBook::remember(const MinimalPlan& plan, const LayerRecord& record) {
+    notes_.save(Note::Records, name_for(plan), Json(record).dump() + "\n");
 }
 
-std::optional<BaseFacts> RecordBook::base_facts(const Digest& manifest, const Digest& rules) const {
-    const auto found = find<BaseFacts>(Note::Facts, name_for(manifest, rules));
-    return found ? found : lookup(adopted_bases_, manifest);
+std::optional<BaseFacts> RecordBook::base_facts(const Digest& key) const {
+    return find<BaseFacts>(Note::Facts, name_for_base(key));
 }
 
-void RecordBook::remember(const Digest& manifest, const Digest& rules, const BaseFacts& facts) {
-    notes_.save(Note::Facts, name_for(manifest, rules), Json(facts).dump() + "\n");
+void RecordBook::remember_base(const Digest& key, const BaseFacts& facts) {
+    notes_.save(Note::Facts, name_for_base(key), Json(facts).dump() + "\n");
+}
+
+std::optional<std::map<ImagePath, std::string>> RecordBook::base_files(const Digest& key) const {
+    const auto found = find<KnownPaths>(Note::Facts, entry_name("base-files", key));
+    return found ? std::optional(found->texts) : std::nullopt;
+}
+
+void RecordBook::remember_base_files(const Digest& key, const std::map<ImagePath, std::string>& texts) {
+    notes_.save(Note::Facts, entry_name("base-files", key), Json(KnownPaths{.texts = texts}).dump() + "\n");
 }
 
 std::optional<std::uint64_t> RecordBook::size_of(const Pin& wheel) const {
     return lookup(adopted_sizes_, wheel.sha256);
 }
 
-std::optional<Reference> RecordBook::place_of(const Digest& key) const { return lookup(adopted_places_, key); }
+std::optional<Reference> RecordBook::repository_of(const Digest& key) const {
+    return lookup(adopted_repositories_, key);
+}
 
-void RecordBook::adopt(const Inventory& earlier, const std::vector<LayerRecord>& records,
-                       const std::optional<Reference>& place) {
-    for (const auto& [key, diff_id] : earlier.diff_ids) {
-        for (const auto& record : records) {
-            if (record.diff_id == diff_id) adopted_.records[key] = record;
-        }
-        if (place) adopted_places_[key] = *place;
+std::optional<BaseFacts> RecordBook::adopted_base_facts(const Digest& base_id) const {
+    const auto facts = lookup(adopted_bases_, base_id);
+    return facts && facts->scan_version == scan_version ? facts : std::nullopt;
+}
+
+void RecordBook::adopt(const Inventory& earlier, const std::optional<Reference>& repository) {
+    for (const auto& [key, record] : earlier.records) {
+        adopted_.records[key] = record;
+        if (repository) adopted_repositories_[key] = *repository;
     }
     for (const auto& [wheel, facts] : earlier.wheels) adopted_.learn(wheel, facts);
     for (const auto& wheel : earlier.packages) adopted_sizes_[wheel.sha256] = wheel.size;
-    for (const auto& [manifest, facts] : earlier.bases) {
-        if (facts.scan_version == scan_version) adopted_bases_[manifest] = facts;
-    }
+    for (const auto& [id, facts] : earlier.bases) adopted_bases_[id] = facts;
 }
 
 void RecordBook::adopt(const ImagePlan& earlier) {
@@ -133,9 +136,7 @@ void RecordBook::adopt(const ImagePlan& earlier) {
     for (const auto& [wheel, facts] : earlier.known.wheels) adopted_.learn(wheel, facts);
     for (const auto& plan : earlier.platforms) {
         for (const auto& part : plan.packages()) adopted_sizes_[part.wheel.sha256] = part.wheel.size;
-        const auto& base = plan.base;
-        if (base.minimal) adopted_bases_[base.minimal->key()] = *base.facts;
-        if (base.manifest && base.facts->scan_version == scan_version) adopted_bases_[*base.manifest] = *base.facts;
+        if (const auto id = plan.base_id(); id && plan.base_facts) adopted_bases_[*id] = *plan.base_facts;
     }
 }
 

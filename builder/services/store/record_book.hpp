@@ -24,26 +24,25 @@ public:
     InstalledFiles installed_files(const Part& part) const;
     void remember(const Part& part, const InstalledFiles& files);
 
-    struct Minimal {
-        LayerRecord record;
-        BaseFacts facts;
-    };
-    std::optional<Minimal> minimal(const MinimalPlan& plan) const;
-    void remember(const MinimalPlan& plan, const Minimal& minimal);
+    std::optional<LayerRecord> record(const MinimalPlan& plan) const;
+    void remember(const MinimalPlan& plan, const LayerRecord& record);
 
-    // `rules` stands for what the scan was told to look for.
-    std::optional<BaseFacts> base_facts(const Digest& manifest, const Digest& rules) const;
-    void remember(const Digest& manifest, const Digest& rules, const BaseFacts& facts);
+    // `key` stands for the base, and for what its scan was told to look for. These facts have all of its paths.
+    std::optional<BaseFacts> base_facts(const Digest& key) const;
+    void remember_base(const Digest& key, const BaseFacts& facts);
+
+    // The content of some of a base's files. `key` stands for the base and their paths.
+    std::optional<std::map<ImagePath, std::string>> base_files(const Digest& key) const;
+    void remember_base_files(const Digest& key, const std::map<ImagePath, std::string>& texts);
 
     // For this run only, and behind what is known otherwise. Records that were edited are passed over.
     void adopt(const ImagePlan& earlier);
-    // The same from an image, whose layers are `records`. `place` is the repository that has them, if any.
-    void adopt(const Inventory& earlier, const std::vector<LayerRecord>& records,
-               const std::optional<Reference>& place);
-
+    // The same from an image. `repository` has its layers, if any does.
+    void adopt(const Inventory& earlier, const std::optional<Reference>& repository);
     // As far as what was adopted shows them.
     std::optional<std::uint64_t> size_of(const Pin& wheel) const;
-    std::optional<Reference> place_of(const Digest& key) const;
+    std::optional<Reference> repository_of(const Digest& key) const;
+    std::optional<BaseFacts> adopted_base_facts(const Digest& base_id) const;
 
 private:
     template <class Entry>
@@ -53,8 +52,8 @@ private:
     Notes& notes_;
     Findings adopted_;
     std::map<Digest, std::uint64_t> adopted_sizes_;
-    std::map<Digest, Reference> adopted_places_;
-    std::map<Digest, BaseFacts> adopted_bases_;  // by a manifest's digest or a MinimalPlan's key
+    std::map<Digest, Reference> adopted_repositories_;
+    std::map<Digest, BaseFacts> adopted_bases_;  // by the base's id
 };
 
 }  // namespace cudalayer

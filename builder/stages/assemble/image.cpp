@@ -1,7 +1,7 @@
 #include "builder/stages/assemble/image.hpp"
 
 #include "builder/stages/assemble/clashes.hpp"
-#include "layers/config/config_layer.hpp"
+#include "builder/stages/compose/image_tree.hpp"
 #include "layers/pack/packer.hpp"
 
 namespace cudalayer {
@@ -9,9 +9,9 @@ namespace {
 
 void report_hazards(const ImagePlan& image, Reporter& reporter) {
     for (const auto& plan : image.platforms) {
-        if (plan.base.facts && !plan.layers.empty())
-            report_base_hazards(*plan.base.facts, image.request.config.env, reporter);
-        if (plan.base.facts && image.with.contains("r") && plan.base.facts->r_libraries.empty()) {
+        if (plan.base_facts && plan.has_cuda())
+            report_base_hazards(*plan.base_facts, image.request.config.env, reporter);
+        if (plan.base_facts && image.with.contains("r") && plan.base_facts->r_libraries.empty()) {
             reporter.warning(fmt::format(
                 "the base {} has no R. Debian's or Rocker's, installed in a later step, will find the package; for any "
                 "other, choose a --base that has it",
@@ -19,52 +19,34 @@ void report_hazards(const ImagePlan& image, Reporter& reporter) {
         }
     }
     if (!image.request.deps) reporter.notice("with --no-deps, a library may lack one that it needs; `verify` tells");
-    for (const auto& consumer : consumers()) {
-        const auto locked = image.integration_versions.find(consumer.name);
-        if (locked == image.integration_versions.end() || locked->second == consumer.version) continue;
-        reporter.notice(
-            fmt::format("the image's digest differs from the one that this lock gave before, because {}. "
-                        "CUDA's layers are the same, and `cudalayer lock` ends this note",
-                        consumer.last_change));
-    }
+    for (const auto& note : image.notes) reporter.notice(note);
 }
 
-std::string base_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& images) {
-    if (plan.base.manifest) return images.open(image.request.base).image(*plan.base.manifest).config;
-    return plan.base.minimal ? R"({"config": {"Cmd": ["/bin/sh"]}})" : "{}";
-}
-
-// Adds the config layer, and then the config itself.
-void add_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& images, Reporter& reporter,
-                Layers& layers) {
-    const auto& format = *image.request.format;
-    const auto contents = contents_of(image, plan);
-    const auto site = site_of(image, plan);
-    Tree inventory;
-    if (image.request.is_application()) inventory[Inventory::file] = Node::file(Inventory::of(image, plan).text());
-
+std::shared_ptr<const Layer> packed_config_layer(const ImagePlan& image, const PlatformPlan& plan,
+                                                 const ImageTree& tree) {
     StringSink packed;
-    const auto record = pack_tree(config_layer(contents, known_parts(image, plan), site, std::move(inventory)), packed);
-    const auto note =
-        contents.has_cuda() ? std::string(config_note) + contents.cuda.str() : std::string(plain_config_note);
-    layers.insert(layers.end() - static_cast<std::ptrdiff_t>(layers_above_config(plan)),
-                  generated_layer({.platform = plan.platform,
-                                   .label = platform_label(image, plan, "config layer"),
-                                   .media_type = std::string(format.gzip_layer),
-                                   .history = note},
-                                  std::move(packed.text), record.diff_id));
+    const auto record = pack_tree(tree.config_files(Inventory::of(image, plan).text()), packed);
+    const auto note = plan.has_cuda() ? std::string(config_note) + plan.cuda.str() : std::string(plain_config_note);
+    return generated_layer({.platform = plan.platform,
+                            .label = platform_label(image, plan, "config layer"),
+                            .media_type = std::string(image.request.format->gzip_layer),
+                            .history = note},
+                           std::move(packed.text), record.diff_id);
+}
 
+std::shared_ptr<const Layer> config_of(const ImagePlan& image, const PlatformPlan& plan, const ImageTree& tree,
+                                       const Layers& layers, Reporter& reporter) {
     std::vector<AddedLayer> added;
     for (const auto& layer : layers) {
         if (!layer->info().history.empty()) added.push_back({layer->info().record->diff_id, layer->info().history});
     }
-    auto config = image_config(base_config(image, plan, images), contents, site, added, plan.created,
-                               image.request.config, reporter);
+    auto config = image_config(tree.base_config(), contents_of(image, plan), tree.site(), added, plan.created,
+                               tree.overrides(), reporter);
     const auto digest = Digest::of(config);
-    layers.push_back(generated_layer({.platform = plan.platform,
-                                      .label = platform_label(image, plan, "config"),
-                                      .media_type = std::string(format.config)},
-                                     std::move(config), digest));
+    return generated_layer({.platform = plan.platform,
+                            .label = platform_label(image, plan, "config"),
+                            .media_type = std::string(image.request.format->config)},
+                           std::move(config), digest);
 }
 
 StringMap manifest_annotations(const ImagePlan& image, const PlatformPlan& plan) {
@@ -74,7 +56,7 @@ StringMap manifest_annotations(const ImagePlan& image, const PlatformPlan& plan)
         annotations[prefix + "title"] = "CUDA " + plan.cuda.str();
         annotations[prefix + "version"] = plan.cuda.str();
     }
-    if (plan.base.manifest) annotations[prefix + "base.digest"] = plan.base.manifest->str();
+    if (const auto* base = plan.base_image()) annotations[prefix + "base.digest"] = base->manifest.str();
     // A path would differ between machines.
     const auto& base = image.request.base;
     if (base.kind == ImageName::Kind::Registry) annotations[prefix + "base.name"] = base.where;
@@ -98,12 +80,11 @@ Document manifest_of(const ImagePlan& image, const PlatformPlan& plan, const Lay
 
 }  // namespace
 
-ConfigSummary planned_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& images) {
-    Contents contents{.cuda = plan.cuda, .platform = plan.platform, .with = image.with};
-    for (const auto& layer : plan.layers) contents.components.push_back({.name = layer.component});
+ConfigSummary planned_config(const ImagePlan& image, const PlatformPlan& plan, BaseReader& bases) {
+    const ImageTree tree(image, plan, bases);
     Reporter silent;
-    return ConfigSummary::parse(image_config(base_config(image, plan, images), contents, site_of(image, plan), {},
-                                             plan.created, image.request.config, silent));
+    return ConfigSummary::parse(image_config(tree.base_config(), planned_contents(image, plan), tree.site(), {},
+                                             plan.created, tree.overrides(), silent));
 }
 
 Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter& reporter) {
@@ -112,9 +93,11 @@ Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter&
     Image image;
     Manifest index{std::string(planned.request.format->index)};
     for (const auto& plan : planned.platforms) {
-        auto layers = planned_layers(planned, plan, sources, Records::Trusted);
-        report_clashes(planned, plan, sources.book, reporter);
-        add_config(planned, plan, sources.images, reporter, layers);
+        const ImageTree tree(planned, plan, sources.bases);
+        auto layers =
+            planned_layers(planned, plan, sources, Records::Trusted, packed_config_layer(planned, plan, tree));
+        report_clashes(planned, plan, tree.site(), sources.book, reporter);
+        layers.push_back(config_of(planned, plan, tree, layers, reporter));
         image.layers.insert(image.layers.end(), layers.begin(), layers.end());
         const auto& manifest = image.manifests.children.emplace_back(manifest_of(planned, plan, layers));
         index.manifests.emplace_back(manifest.descriptor()).platform = plan.platform;

@@ -15,6 +15,6 @@ struct Image {
 Image assemble(const LockedImage& locked, const LayerSources& sources, Reporter& reporter);
 
 // What the image's config will say of its command, user and variables. The plan need not be sealed.
-ConfigSummary planned_config(const ImagePlan& image, const PlatformPlan& plan, ImageOpener& images);
+ConfigSummary planned_config(const ImagePlan& image, const PlatformPlan& plan, BaseReader& bases);
 
 }  // namespace cudalayer

@@ -17,7 +17,6 @@ struct Download {
 struct Written {
     LayerRecord record;
     std::map<Digest, WheelFacts> wheels;
-    std::optional<BaseFacts> base_facts;  // of the minimal base
 };
 
 // A blob of an image: what is known of it, and how to make its bytes if someone needs them. A layer never changes, and

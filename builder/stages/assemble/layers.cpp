@@ -2,6 +2,7 @@
 
 #include "builder/stages/collect/file_layers.hpp"
 #include "layers/python/compiler.hpp"
+#include "layers/util/overloaded.hpp"
 
 namespace cudalayer {
 namespace {
@@ -104,18 +105,10 @@ public:
     }
 
     Written write(Sink& out) const override {
-        MinimalBase base(plan_);
-        for (const auto& pin : plan_.packages) {
-            read_package([&] { return mirror_->open(pin); },
-                         [&](Package& package) {
-                             package.confirm();
-                             base.add_package(pin, package);
-                         });
-        }
-        const RecordBook::Minimal made{pack_tree(base.files(), out), base.facts(info().platform)};
-        sources_.book.remember(plan_, made);
-        check(made.record);
-        return {.record = made.record, .base_facts = made.facts};
+        const auto record = pack_tree(unpack_minimal_base(plan_, *mirror_).files(), out);
+        sources_.book.remember(plan_, record);
+        check(record);
+        return {record};
     }
 
 private:
@@ -204,13 +197,13 @@ struct Stack {
                 .history = name,
                 .key = key,
                 .record = records == Records::Trusted ? image.known.record(key) : std::nullopt,
-                .origin = sources.book.place_of(key)};
+                .origin = sources.book.repository_of(key)};
     }
 
-    std::shared_ptr<const Layer> minimal_layer(const MinimalPlan& minimal) const {
+    std::shared_ptr<const Layer> minimal_layer(const PlannedLayer& layer, const MinimalPlan& minimal) const {
         auto mirror = sources.debian(minimal.timestamp);
         PackedLayer::Inputs inputs{minimal.packages, *mirror, image.known.record(minimal.key()), image.is_from_lock};
-        return std::make_shared<MinimalLayer>(info_for("minimal base", minimal.key()), std::move(inputs), minimal,
+        return std::make_shared<MinimalLayer>(info_for(layer.label(), minimal.key()), std::move(inputs), minimal,
                                               std::move(mirror), sources);
     }
 
@@ -232,33 +225,29 @@ struct Stack {
 
     unsigned threads() const { return std::min(sources.jobs, std::thread::hardware_concurrency()); }
 
-    std::shared_ptr<const Layer> file_layer(const FileLayer& layer) const {
+    std::shared_ptr<const Layer> file_layer(const std::string& name, const FileLayer& layer) const {
         const auto& format = *image.request.format;
         Layer::Info info{.platform = plan.platform,
-                         .label = platform_label(image, plan, layer.name),
+                         .label = platform_label(image, plan, name),
                          .media_type = std::string(layer.compression.is_zstd() ? format.zstd_layer : format.gzip_layer),
-                         .history = layer.name,
+                         .history = name,
                          .record = layer.record};
         return std::make_shared<HostLayer>(std::move(info), layer, threads());
     }
 
-    std::shared_ptr<const Layer> package_layer(const PackageLayer& layer) const {
-        auto info = info_for(layer.name, layer.plan.key());
-        const auto count = layer.plan.parts.size();
-        if (contains(layer.name, ", ")) {
-            info.group = platform_label(image, plan, split_once(layer.name, ", ").first);
-            info.reason = count == 1 ? "1 wheel" : fmt::format("{} wheels", count);
+    Layer::Info wheels_info(const PlannedLayer& layer, const LayerPlan& wheels) const {
+        auto info = info_for(layer.label(), wheels.key());
+        if (layer.role == Role::Component) {
+            info.reason = layer.reason;
+            info.annotations = {{"cudalayer.component", layer.name},
+                                {"cudalayer.version", layer.version()},
+                                {"cudalayer.wheel", layer.part().wheel.sha256.str()}};
         }
-        return wheel_layer(std::move(info), layer.plan);
-    }
-
-    std::shared_ptr<const Layer> component_layer(const PlannedLayer& layer) const {
-        auto info = info_for(layer.label(), layer.plan.key());
-        info.reason = layer.reason;
-        info.annotations = {{"cudalayer.component", layer.component},
-                            {"cudalayer.version", layer.version()},
-                            {"cudalayer.wheel", layer.part().wheel.sha256.str()}};
-        return wheel_layer(std::move(info), layer.plan);
+        if (layer.group > 0) {
+            info.group = platform_label(image, plan, layer.role == Role::Bytecode ? "bytecode" : "packages");
+            info.reason = wheels.parts.size() == 1 ? "1 wheel" : fmt::format("{} wheels", wheels.parts.size());
+        }
+        return info;
     }
 
     std::shared_ptr<const Layer> wheel_layer(Layer::Info info, const LayerPlan& layer) const {
@@ -285,23 +274,26 @@ struct Stack {
 
 }  // namespace
 
-Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const LayerSources& sources, Records records) {
+Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const LayerSources& sources, Records records,
+                      const std::shared_ptr<const Layer>& config) {
     const Stack stack{image, plan, sources, records};
     Layers layers;
-    if (plan.base.minimal) layers.push_back(stack.minimal_layer(*plan.base.minimal));
-    if (plan.base.manifest)
-        with_context("the base " + image.request.base.str(),
-                     [&] { stack.add_base_layers(*plan.base.manifest, layers); });
-    for (const auto& layer : plan.layers) layers.push_back(stack.component_layer(layer));
-    for (const auto& layer : plan.package_layers) layers.push_back(stack.package_layer(layer));
-    for (const auto& layer : plan.file_layers) layers.push_back(stack.file_layer(layer));
+    for (const auto& layer : plan.layers) {
+        const Overloaded add{[&](const BaseImage& base) {
+                                 with_context("the base " + image.request.base.str(),
+                                              [&] { stack.add_base_layers(base.manifest, layers); });
+                             },
+                             [&](const MinimalPlan& minimal) { layers.push_back(stack.minimal_layer(layer, minimal)); },
+                             [&](const LayerPlan& wheels) {
+                                 layers.push_back(stack.wheel_layer(stack.wheels_info(layer, wheels), wheels));
+                             },
+                             [&](const FileLayer& files) { layers.push_back(stack.file_layer(layer.label(), files)); },
+                             [&](const ConfigLayer&) {
+                                 if (config) layers.push_back(config);
+                             }};
+        std::visit(add, layer.content);
+    }
     return layers;
-}
-
-std::size_t layers_above_config(const PlatformPlan& plan) {
-    const auto& packages = plan.package_layers;
-    return plan.file_layers.size() +
-           std::count_if(packages.begin(), packages.end(), std::mem_fn(&PackageLayer::is_bytecode));
 }
 
 std::shared_ptr<const Layer> generated_layer(Layer::Info info, std::string bytes, const Digest& diff_id) {

@@ -1,19 +1,24 @@
 #pragma once
 
+#include "builder/services/source/base_reader.hpp"
 #include "builder/services/source/source.hpp"
 #include "builder/services/store/packages.hpp"
 #include "builder/services/store/record_book.hpp"
 #include "builder/stages/assemble/layer.hpp"
+#include "builder/stages/compose/wheel_contents.hpp"
 
 namespace cudalayer {
 
 // Where the bytes of layers come from. It must outlive them.
 struct LayerSources {
     Packages& wheels;
-    std::function<std::shared_ptr<Packages>(const std::string& timestamp)> debian;
+    DebianPackages debian;
     ImageOpener& images;
+    BaseReader& bases;
     RecordBook& book;  // learns of each layer as soon as it is made, so that a build that fails later keeps that
     unsigned jobs = 1;
+
+    WheelSources for_reading() const { return {wheels, book, jobs}; }
 };
 
 enum class Records {
@@ -21,11 +26,10 @@ enum class Records {
     Checked,  // every layer is made again, with no seam, and is then held against its record
 };
 
-// Every layer but the config layer, in the image's order.
-Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const LayerSources& sources, Records records);
-
-// How many of those lie above the config layer: the bytecode, and the files of this machine.
-std::size_t layers_above_config(const PlatformPlan& plan);
+// The plan's layers in the image's order. The config layer needs the others' records, so it is left out unless it is
+// given.
+Layers planned_layers(const ImagePlan& image, const PlatformPlan& plan, const LayerSources& sources, Records records,
+                      const std::shared_ptr<const Layer>& config = nullptr);
 
 // A layer, or a config, whose few bytes are at hand. The record of `info` is filled in.
 std::shared_ptr<const Layer> generated_layer(Layer::Info info, std::string bytes, const Digest& diff_id);

@@ -20,6 +20,15 @@ void compare(std::vector<Change>& changes, const std::string& kind, StringMap be
     }
 }
 
+// Our config layer is a gzip of stored blocks, which no other tool would write.
+bool was_compressed_again(Source& source, const SourceImage& image) {
+    const auto ours = std::string(gzip_header) + '\0';
+    const auto& blob = image.manifest.layers[ImageSummary(image).config_layer.value()].blob;
+    std::string start;
+    read_package([&] { return source.blob(blob); }, [&](Package& layer) { start = layer.read(0, ours.size()); });
+    return start != ours;
+}
+
 }  // namespace
 
 ImageSummary::ImageSummary(const SourceImage& image)
@@ -33,8 +42,6 @@ ImageSummary::ImageSummary(const SourceImage& image)
         auto& layer = layers.emplace_back(Layer{image.manifest.layers[i].blob, image.summary.diff_ids[i]});
         layer.note = ours ? made_by.substr(history_prefix.size()) : join(split(made_by, " \t\n"), " ");
         const auto [name, version] = split_once(layer.note, " ");
-        is_application = is_application ||
-                         (ours && matches_any(layer.note, {"package*", "project*", std::string(plain_config_note)}));
         if (ours && layer.note.starts_with(plain_config_note)) {
             if (layer.note.starts_with(config_note)) cuda = layer.note.substr(config_note.size());
             config_layer = i;
@@ -69,8 +76,13 @@ std::string config_layer_file(Source& source, const SourceImage& image, const Im
 }
 
 std::optional<Inventory> read_inventory(Source& source, const SourceImage& image) {
-    const auto text = ImageSummary(image).is_application ? config_layer_file(source, image, Inventory::file) : "";
-    return text.empty() ? std::nullopt : std::optional(Inventory::parse(text));
+    const auto text = config_layer_file(source, image, Inventory::file);
+    if (text.empty()) return std::nullopt;
+    std::vector<LayerRecord> layers;
+    for (std::size_t i = 0; i < image.manifest.layers.size(); ++i)
+        layers.push_back({image.manifest.layers[i].blob, image.summary.diff_ids[i]});
+    if (was_compressed_again(source, image)) layers.clear();
+    return Inventory::parse(text, layers);
 }
 
 ImageSummary summary_with_packages(Source& source, const SourceImage& image) {

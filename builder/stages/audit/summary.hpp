@@ -22,7 +22,6 @@ struct ImageSummary {
     StringMap env;
     std::vector<Layer> layers;
     std::optional<std::size_t> config_layer;
-    bool is_application = false;
     StringMap packages;  // an application's, with their versions. Only summary_with_packages() finds them
 
     explicit ImageSummary(const SourceImage& image);

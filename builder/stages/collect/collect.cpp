@@ -2,9 +2,8 @@
 
 #include "builder/model/project/pyproject.hpp"
 #include "builder/stages/collect/file_layers.hpp"
+#include "builder/stages/collect/file_stack.hpp"
 #include "layers/python/compiler.hpp"
-#include "layers/toolkit/wheel_facts.hpp"
-#include "layers/util/safe_name.hpp"
 
 namespace cudalayer {
 namespace {
@@ -23,25 +22,9 @@ FileInputs file_inputs(const ImagePlan& image, const FileRules& rules, const Col
         found.wheel_folders.push_back(fs::weakly_canonical(full_path(folder)));
     for (const auto& plan : image.platforms) {
         for (const auto& part : plan.packages()) found.installed_wheels.insert(part.wheel.file);
-        for (const auto& layer : plan.layers) found.installed_wheels.insert(layer.part().wheel.file);
+        for (const auto& layer : plan.components()) found.installed_wheels.insert(layer.part().wheel.file);
     }
     return found;
-}
-
-// As with a Dockerfile's COPY, a file goes into a folder under its own name.
-ImagePath place_of_file(const Copy& copy, const Request& request, const PlannedBase& base) {
-    bool is_folder = copy.into_folder || (copy.destination == project_root && !request.project.empty());
-    if (base.facts) {
-        const auto held = base.facts->paths.find(base.facts->real_folder(copy.destination));
-        is_folder = is_folder || (held != base.facts->paths.end() && held->second.kind == Node::Kind::Folder);
-    }
-    auto path = is_folder ? copy.destination / copy.source.filename().string() : copy.destination;
-    if (const auto fault = fault_in_name(path.str()); !fault.empty()) {
-        throw Error("--copy {}: {}", copy.source.string(), fault)
-            .hint("give it another name in the destination")
-            .usage();
-    }
-    return path;
 }
 
 void check_something_goes_in(const Copy& copy, const ChosenFiles& chosen) {
@@ -67,26 +50,6 @@ ChosenFiles chosen_for(const Copy& copy, const FileInputs& inputs) {
     return chosen;
 }
 
-FileReport add_copy_layers(const Copy& copy, const FileInputs& inputs, ImagePlan& image) {
-    auto chosen = chosen_for(copy, inputs);
-    const bool is_folder = chosen.files.at({}).node.kind == Node::Kind::Folder;
-    for (auto& plan : image.platforms) {
-        const auto place = is_folder ? copy.destination : place_of_file(copy, image.request, plan.base);
-        auto files = &plan == &image.platforms.back() ? std::exchange(chosen.files, {}) : chosen.files;
-        plan.file_layers.push_back({.name = "copy to " + copy.destination.absolute(),
-                                    .files = placed_on_base(std::move(files), place, plan.base),
-                                    .compression = image.request.compression});
-    }
-    return {.copy = copy,
-            .files = image.platforms[0].file_layers.back().files,
-            .left_out = std::move(chosen.left_out),
-            .credentials = std::move(chosen.credentials)};
-}
-
-void add_generated(HostTree& files, const Tree& generated) {
-    for (const auto& [path, node] : generated) files[path] = {.node = node, .size = node.data.size()};
-}
-
 Tree bytecode_of(const HostTree& files, const std::string& python) {
     Tree sources;
     for (const auto& [path, file] : files) {
@@ -96,78 +59,116 @@ Tree bytecode_of(const HostTree& files, const std::string& python) {
     return PythonCompiler(python).compile(sources);
 }
 
-void add_project_layers(const HostTree& project, const Request& request, PlatformPlan& plan) {
+// By the name of each member of the project's workspace, the files that install it.
+std::map<std::string, Tree> installed_members(const Request& request, const PlatformPlan& plan) {
+    const VenvInstall venv{request.venv.value_or(default_venv), plan.python_target().python};
+    std::map<std::string, Tree> members;
+    for (const auto& member : plan.members) {
+        const Pyproject own(request.project / member.folder.str());
+        members[own.name()] = own.editable_install(project_root / member.folder, venv, member.version);
+    }
+    return members;
+}
+
+// Every Python project that an application's venv gets.
+std::set<std::string> projects_in_venv(const Request& request, const PlatformPlan& plan,
+                                       const std::map<std::string, Tree>& members) {
+    std::set<std::string> projects;
+    for (const auto& member : members) projects.insert(member.first);
+    for (const auto& part : plan.venv_parts(request)) projects.insert(WheelName::parse(part.wheel.file).project);
+    return projects;
+}
+
+void add_project(const HostTree& project, const std::map<std::string, Tree>& members, const Request& request,
+                 const PlatformPlan& plan, FileStack& stack) {
     HostTree data;
     HostTree code;
     for (const auto& [path, file] : project) {
         const bool is_data = file.size >= large_file && !matches_any(path.name(), {"*.py", "*.lock", "*.toml"});
         (is_data ? data : code)[project_root / path] = file;
     }
-
-    const VenvInstall venv{request.venv.value_or(default_venv),
-                           python_target(request, plan.platform, plan.base).python};
-    if (request.bytecode) add_generated(code, bytecode_of(code, venv.python));
-    for (const auto& member : plan.members) {
-        const Pyproject own(request.project / member.folder.str());
-        add_generated(code, own.editable_install(project_root / member.folder, venv, member.version));
-    }
-    if (!data.empty()) {
-        plan.file_layers.push_back({.name = "project's large files",
-                                    .files = placed_on_base(std::move(data), {}, plan.base),
-                                    .compression = request.compression});
-    }
-    if (!code.empty()) {
-        plan.file_layers.push_back({.name = "project",
-                                    .files = placed_on_base(std::move(code), {}, plan.base),
-                                    .compression = request.compression.for_small_files(),
-                                    .is_code = true});
-    }
+    if (request.bytecode) add_generated(code, bytecode_of(code, plan.python_target().python));
+    Tree installed;
+    for (const auto& member : members) graft(installed, {}, member.second);
+    stack.add_project(std::move(data), std::move(code), installed);
 }
 
 void set_default_command(Request& request) {
     if (request.config.command || request.config.entrypoint) return;
     const auto scripts = Pyproject(request.project).scripts();
-    if (scripts.size() == 1) request.config.command = Strings{scripts.begin()->first};
+    if (scripts.size() == 1) request.config.default_command = Strings{scripts.begin()->first};
+}
+
+void check_layer_count(const ImagePlan& image, const PlatformPlan& plan, BaseReader& bases) {
+    constexpr std::size_t most_that_docker_takes = 125;
+    const auto count = bases.layer_count(image.request.base, plan) + plan.layers.size() - (plan.base_id() ? 1 : 0);
+    if (count <= most_that_docker_takes || image.request.copies.empty()) return;
+    throw Error("the image would have {} layers, which is over the limit of {}", count, most_that_docker_takes)
+        .hint("copy less, or mount it when the image runs")
+        .usage();
 }
 
 // Returns text that tells the layers' content apart.
 std::string add_records(ImagePlan& image, const CollectInputs& inputs) {
     std::string content;
     for (auto& plan : image.platforms) {
-        for (auto& layer : plan.file_layers) {
-            add_record(layer, inputs);
-            content += layer.record.diff_id.hex();
+        for (auto& layer : plan.layers) {
+            auto* files = std::get_if<FileLayer>(&layer.content);
+            if (files == nullptr) continue;
+            add_record(*files, inputs);
+            // The request says all there is to say of what changes in the base.
+            if (layer.role != Role::BaseChanges) content += files->record.diff_id.hex();
         }
     }
     return content;
+}
+
+FileReport report_of(ChosenFiles chosen, std::optional<Copy> copy, FileStack::CopiedFiles files) {
+    return {.copy = std::move(copy),
+            .files = std::move(files),
+            .left_out = std::move(chosen.left_out),
+            .untracked = std::move(chosen.untracked),
+            .credentials = std::move(chosen.credentials)};
 }
 
 }  // namespace
 
 Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     auto& request = image.request;
+    if (!request.is_application() && request.copies.empty() && request.writable.empty()) return {std::move(image)};
     const bool has_project = !request.project.empty();
-    if (!has_project && request.copies.empty()) return {std::move(image)};
     if (has_project && !fs::exists(request.project / "pyproject.toml"))
         throw Error("the project {} is not here, and no lock holds its files", request.project.string()).usage();
 
     const FileRules rules(inputs.specs);
     const auto choosing = file_inputs(image, rules, inputs);
     auto project = has_project ? project_files(choosing) : ChosenFiles();
-    std::vector<FileReport> reports;
-    reports.reserve(request.copies.size() + 1);
-    for (const auto& copy : request.copies) reports.push_back(add_copy_layers(copy, choosing, image));
-    if (has_project) {
-        for (auto& plan : image.platforms) add_project_layers(project.files, request, plan);
-        set_default_command(request);
-        reports.insert(reports.begin(), {.files = std::make_shared<const HostTree>(std::move(project.files)),
-                                         .left_out = std::move(project.left_out),
-                                         .untracked = std::move(project.untracked),
-                                         .credentials = std::move(project.credentials)});
+    std::vector<ChosenFiles> copies;
+    copies.reserve(request.copies.size());
+    for (const auto& copy : request.copies) copies.push_back(chosen_for(copy, choosing));
+
+    std::vector<FileStack::CopiedFiles> copied;
+    for (auto& plan : image.platforms) {
+        const auto members = installed_members(request, plan);
+        FileStack stack(image, plan, projects_in_venv(request, plan, members), inputs.bases, inputs.wheels,
+                        inputs.reporter);
+        if (has_project) add_project(project.files, members, request, plan, stack);
+        const bool is_last = &plan == &image.platforms.back();
+        for (std::size_t i = 0; i < copies.size(); ++i)
+            stack.add_copy(request.copies[i], is_last ? std::exchange(copies[i].files, {}) : copies[i].files);
+        copied = stack.finish();
+        check_layer_count(image, plan, inputs.bases);
     }
 
-    const auto hash = Digest::of(image.default_tag + add_records(image, inputs)).hex().substr(0, 8);
-    image.default_tag = request.is_application() ? hash : image.default_tag.substr(0, longest_tag_stem) + "-" + hash;
+    std::vector<FileReport> reports;
+    if (has_project) {
+        set_default_command(request);
+        auto files = std::make_shared<const HostTree>(std::exchange(project.files, {}));
+        reports.push_back(report_of(std::move(project), std::nullopt, {files}));
+    }
+    for (std::size_t i = 0; i < copies.size(); ++i)
+        reports.push_back(report_of(std::move(copies[i]), request.copies[i], copied[i]));
+    if (const auto content = add_records(image, inputs); !content.empty()) image.add_to_tag(content);
     return {std::move(image), std::move(reports)};
 }
 

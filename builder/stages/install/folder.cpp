@@ -1,7 +1,7 @@
 #include "builder/stages/install/folder.hpp"
 
+#include "builder/stages/compose/wheel_contents.hpp"
 #include "builder/stages/seal/seal.hpp"
-#include "layers/pack/path_owners.hpp"
 
 namespace cudalayer {
 namespace {
@@ -43,7 +43,7 @@ void check_nothing_is_dropped(const Contents& kept, const ImagePlan& image) {
             .usage();
     }
     for (const auto& component : kept.components) {
-        const auto same = [&](const PlannedLayer& layer) { return layer.component == component.name; };
+        const auto same = [&](const PlannedLayer& layer) { return layer.name == component.name; };
         if (std::any_of(plan.layers.begin(), plan.layers.end(), same)) continue;
         throw Error("the folder holds {}, which {} lacks", component.name,
                     image.is_from_lock ? "the lock" : "CUDA " + plan.cuda.series())
@@ -71,13 +71,13 @@ std::set<std::string> components_in_place(const fs::path& prefix, const Platform
     auto receipt = Receipt::read(prefix).value_or(Receipt());
     std::set<std::string> in_place;
     for (const auto& layer : plan.layers) {
-        const auto& installed = receipt.components[layer.component];
+        const auto& installed = receipt.components[layer.name];
         const auto is_there = [&](const auto& file) {
             return fs::exists(fs::symlink_status(prefix / file.first.str()));
         };
         if (installed.part == layer.part().key() &&
             std::all_of(installed.files.begin(), installed.files.end(), is_there))
-            in_place.insert(layer.component);
+            in_place.insert(layer.name);
     }
     return in_place;
 }
@@ -87,7 +87,7 @@ std::uint64_t download_size(const PlatformPlan& plan, const std::set<std::string
     std::uint64_t total = 0;
     for (const auto& layer : plan.layers) {
         const auto& wheel = layer.part().wheel;
-        if (!in_place.contains(layer.component) && !wheels.is_here(wheel) && counted.insert(wheel.sha256).second)
+        if (!in_place.contains(layer.name) && !wheels.is_here(wheel) && counted.insert(wheel.sha256).second)
             total += wheel.size;
     }
     return total;
@@ -232,9 +232,9 @@ std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
         inputs.reporter.notice(fmt::format("{} to download", human_size(bytes)));
     std::vector<Fetch> fetches;
     for (const auto& layer : layers) {
-        auto& component = after.components[layer.component];
-        if (before_ && unchanged.contains(layer.component)) {
-            component = before_->components.at(layer.component);
+        auto& component = after.components[layer.name];
+        if (before_ && unchanged.contains(layer.name)) {
+            component = before_->components.at(layer.name);
             warn_of_changes(component.files, inputs.reporter);
             continue;
         }
@@ -244,18 +244,18 @@ std::set<std::string> Folder::install(ImagePlan plan, const Inputs& inputs) {
     }
     fetch_all(std::move(fetches), inputs.jobs);
 
-    PathOwners owners;
+    PathTree paths;
     Fingerprints staged;
     for (const auto& layer : layers) {
-        const auto& component = after.components.at(layer.component);
-        owners.claim(layer.part().wheel.file, paths_of(component.files));
+        const auto& component = after.components.at(layer.name);
+        for (const auto& file : component.files) paths.claim_alone(layer.part().wheel.file, file.first);
         if (!layer.part().is_driver_stub()) plan.known.learn(layer.part().wheel.sha256, component.facts);
-        if (!unchanged.contains(layer.component)) staged.insert(component.files.begin(), component.files.end());
+        if (!unchanged.contains(layer.name)) staged.insert(component.files.begin(), component.files.end());
     }
-    complete_facts(plan, inputs.wheels, inputs.book, inputs.jobs);
+    if (needs_members(plan.with)) learn_members(plan, {inputs.wheels, inputs.book, inputs.jobs});
     for (const auto& layer : layers) {
         if (!layer.part().is_driver_stub())
-            after.components.at(layer.component).facts = *plan.known.facts(layer.part().wheel);
+            after.components.at(layer.name).facts = *plan.known.facts(layer.part().wheel);
     }
     after.shared_files = stage_shared_files(plan);
     staged.insert(after.shared_files.begin(), after.shared_files.end());

@@ -92,6 +92,18 @@ Venv::Venv(const fs::path& folder) : folder_(full_path(folder)) {
     if (!is_writable_folder(packages_)) throw Error("{} cannot be written to", packages_.string()).usage();
 }
 
+std::string Venv::python_version() const {
+    constexpr std::uint64_t max_settings_size = 100'000;
+    for (const auto& line : split(read_text(folder_ / "pyvenv.cfg", max_settings_size), "\n")) {
+        // Python writes "version = 3.12.4", and virtualenv "version_info = 3.12.4.final.0".
+        const auto [key, value] = split_once(line, "=");
+        const auto numbers = split(value, ".");
+        if (!key.starts_with("version") || numbers.size() < 3 || numbers[0] + "." + numbers[1] != python_) continue;
+        if (parse_number(numbers[2])) return python_ + "." + numbers[2];
+    }
+    return python_;
+}
+
 void Venv::link(const std::vector<KnownPart>& parts, const fs::path& prefix, Scope scope, Reporter& reporter) const {
     FolderTransaction transaction(packages_);
     auto installed = nvidia_projects(packages_, prefix);

@@ -14,6 +14,8 @@ public:
 
     const fs::path& folder() const { return folder_; }
     const std::string& python() const { return python_; }
+    // With its patch level, where pyvenv.cfg has that.
+    std::string python_version() const;
 
     enum class Scope {
         All,

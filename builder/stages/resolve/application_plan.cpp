@@ -12,18 +12,23 @@ namespace {
 constexpr auto date_without_cuda = "2020-01-01T00:00:00Z";
 
 // Returns the N of its glibc 2.N.
-std::uint64_t check_python_base(const Request& request, const PlannedBase& base) {
+std::uint64_t check_python_base(const ResolveInputs& inputs, const Request& request, const PlatformPlan& plan) {
+    // `plan` may not have the base, and then shows the wheels for the newest.
+    if (!plan.base_facts && !request.base.is_built_in()) return UINT64_MAX;
     const auto refusal = [&](const std::string& why) {
         return Error("the base {} {}", request.base.str(), why)
             .hint("leave --base out, or choose one such as python:3.12-slim")
             .usage();
     };
-    if (!base.facts || base.facts->python.empty())
+    if (!plan.base_facts || plan.base_facts->python.empty())
         throw refusal("has no python3 on its PATH, which an application needs");
-    const auto glibc = Version::try_parse(base.facts->libc);
+    const auto glibc = Version::try_parse(plan.base_facts->libc);
     if (!glibc) throw refusal("has no glibc, which manylinux wheels need");
+
+    auto base = inputs.bases.paths(request.base, plan);
     const auto venv = request.venv.value_or(default_venv);
-    if (const auto real = base.facts->real_folder(venv); real != venv)
+    const auto walk = walk_links(venv.str(), [&](const ImagePath& path) { return base.node(path); });
+    if (const auto& real = walk.path; real != venv && walk.end != Walk::End::NotAFolder)
         throw Error("in the base, {} is a link", venv.absolute()).hint("pass --venv {}", real.absolute()).usage();
     return glibc->part(1);
 }
@@ -74,20 +79,21 @@ ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& appli
 }
 
 // The lock's own, and those that the user names with all that these need.
-PlatformPlan plan_components(const ResolveInputs& inputs, Request request, const ConsumerNeeds& needs,
-                             const PythonTarget& target) {
+void add_components(const ResolveInputs& inputs, Request request, const ConsumerNeeds& needs,
+                    const PythonTarget& target, PlatformPlan& plan) {
     if (needs.components.empty() && request.components.empty() && request.cuda.empty()) {
         for (const auto& [package, generation] : needs.loaders) {
             inputs.reporter.warning(
                 fmt::format("{} loads CUDA {}, which the lock does not bring; name it, as in --components cublas,cudnn",
                             package, generation));
         }
-        return {.platform = target.platform, .created = date_without_cuda};
+        plan.created = date_without_cuda;
+        return;
     }
     request.deps = request.deps && (needs.components.empty() || !request.components.empty());
-    auto plan = select_layers(inputs, request, needs, target, nullptr);
-    for (auto& layer : plan.layers) layer.is_linked = needs.components.contains(layer.component);
-    return plan;
+    select_layers(inputs, request, needs, target, nullptr, plan);
+    for (auto& layer : plan.layers)
+        layer.is_linked = layer.role != Role::Component || needs.components.contains(layer.name);
 }
 
 void report_omissions(const Request& request, const Application& application, const PythonTarget& target,
@@ -106,9 +112,9 @@ void report_omissions(const Request& request, const Application& application, co
 // How many wheels can have a layer of their own.
 std::size_t room_for_wheels(const ResolveInputs& inputs, const Request& request, const PlatformPlan& plan) {
     constexpr std::size_t config_and_project = 3;
-    const auto base_layers = plan.base.manifest ? inputs.bases.layer_count(request.base, *plan.base.manifest) : 0;
-    const auto others = base_layers + plan.layers.size() + bucket_count + max_bytecode_layers + request.copies.size() +
-                        config_and_project;
+    const auto components = static_cast<std::size_t>(std::ranges::distance(plan.components()));
+    const auto others = inputs.bases.layer_count(request.base, plan) + components + bucket_count + max_bytecode_layers +
+                        request.copies.size() + config_and_project;
     if (others <= max_layers) return max_layers - others;
     throw Error("the image could have {} layers, which is over the limit of {}", others, max_layers)
         .hint("use fewer --copy, or a base with fewer layers")
@@ -117,7 +123,7 @@ std::size_t room_for_wheels(const ResolveInputs& inputs, const Request& request,
 
 }  // namespace
 
-void offer_places(WheelFinder& wheels, const Application& application) {
+void offer_locations(WheelFinder& wheels, const Application& application) {
     wheels.follow(application.requirements ? application.requirements->indexes : IndexLines());
     for (const auto& package : application.lock.packages) {
         for (const auto& file : package.files) {
@@ -126,15 +132,14 @@ void offer_places(WheelFinder& wheels, const Application& application) {
     }
 }
 
-PlatformPlan plan_application(const ResolveInputs& inputs, const Request& request, const Platform& platform,
-                              const PlannedBase& base) {
-    const auto glibc = check_python_base(request, base);
-    const auto target = python_target(request, platform, base);
+void plan_application(const ResolveInputs& inputs, const Request& request, const PythonTarget& target,
+                      PlatformPlan& plan) {
+    const auto glibc = check_python_base(inputs, request, plan);
     const auto file = python_lock_of(request);
     const auto application = read_application(request, target);
     check_choices(request, application.lock.extras, application.lock.groups);
     report_omissions(request, application, target, inputs.reporter);
-    offer_places(inputs.wheels, application);
+    offer_locations(inputs.wheels, application);
 
     const auto generation = main_generation(inputs.catalogue, request, application.lock);
     auto ordinary = application.lock.packages;
@@ -142,27 +147,28 @@ PlatformPlan plan_application(const ResolveInputs& inputs, const Request& reques
                   [&](const auto& package) { return is_component_of(inputs.catalogue, package.name, generation); });
     const auto wheels = pin_packages(inputs, application, ordinary, {target, glibc}, file);
 
-    auto plan = plan_components(
-        inputs, request, toolkit_needs(inputs.catalogue, application, file.filename().string(), generation), target);
+    add_components(inputs, request, toolkit_needs(inputs.catalogue, application, file.filename().string(), generation),
+                   target, plan);
     if (application.requirements) {
         auto listed = wheels;
-        for (const auto& layer : plan.layers) {
+        for (const auto& layer : plan.components()) {
             if (layer.is_linked) listed.push_back(layer.part().wheel);
         }
         check_complete(inputs, application, listed, target, file);
     }
 
     const VenvInstall scheme{request.venv.value_or(default_venv), target.python};
-    plan.base = base;
     plan.members = application.members;
     plan.skipped = application.skipped;
-    plan.package_layers = group_packages(wheels, scheme, request.compression, room_for_wheels(inputs, request, plan));
-    if (!request.bytecode) return plan;
-
-    const auto folders = special_folders_above(scheme.venv, base.facts.value());
-    for (auto& layer : group_bytecode(plan.package_layers, PythonCompiler(target.python).version(), folders))
-        plan.package_layers.push_back(std::move(layer));
-    return plan;
+    const Twins twins(inputs.catalogue.files());
+    for (auto& layer :
+         group_packages(wheels, scheme, request.compression, room_for_wheels(inputs, request, plan), twins))
+        plan.layers.push_back(std::move(layer));
+    if (!request.bytecode) return;
+    // The bytecode is grouped by the order of its wheels.
+    order_layers(plan, twins);
+    for (auto& layer : group_bytecode(plan, PythonCompiler(target.python).version()))
+        plan.layers.push_back(std::move(layer));
 }
 
 }  // namespace cudalayer

@@ -4,12 +4,12 @@
 
 namespace cudalayer {
 
-// The layers of an application on a base whose facts are known. NVIDIA's wheels of the main generation are components,
-// and all others go into the venv.
-PlatformPlan plan_application(const ResolveInputs& inputs, const Request& request, const Platform& platform,
-                              const PlannedBase& base);
+// Adds an application's layers to a plan that has its base. NVIDIA's wheels of the main generation are components, and
+// all others go into the venv.
+void plan_application(const ResolveInputs& inputs, const Request& request, const PythonTarget& target,
+                      PlatformPlan& plan);
 
-// Tells the index of the places that an application's lock names.
-void offer_places(WheelFinder& wheels, const Application& application);
+// Tells the index of the files and indexes that an application's lock names.
+void offer_locations(WheelFinder& wheels, const Application& application);
 
 }  // namespace cudalayer

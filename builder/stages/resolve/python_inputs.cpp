@@ -27,12 +27,12 @@ Strings requirements_in(const fs::path& wheel) {
 
 // With no login, which may change while the index stays the same.
 Strings index_addresses(const IndexLines& lines) {
-    auto places = lines.extra;
-    if (lines.main) places.push_back(*lines.main);
-    places.insert(places.end(), lines.find_links.begin(), lines.find_links.end());
+    auto locations = lines.extra;
+    if (lines.main) locations.push_back(*lines.main);
+    locations.insert(locations.end(), lines.find_links.begin(), lines.find_links.end());
     Strings addresses;
-    for (const auto& place : places) {
-        const auto address = split_once(split_once(place.value, "://").second, "?").first;
+    for (const auto& location : locations) {
+        const auto address = split_once(split_once(location.value, "://").second, "?").first;
         if (!address.empty()) addresses.push_back(address.substr(address.rfind('@') + 1));
     }
     return addresses;
@@ -99,8 +99,7 @@ StringMap hash_of_inputs(const Request& request, const std::vector<PlatformPlan>
         auto& dependencies = aspects["demands"];
         auto& context = aspects["context"];
         for (const auto& plan : platforms) {
-            const auto asked =
-                read_python_file(file, python_target(request, plan.platform, plan.base), choices_of(request));
+            const auto asked = read_python_file(file, plan.python_target(), choices_of(request));
             for (const auto& dependency : asked.dependencies) {
                 const auto line = fmt::format("{} {} {}", plan.platform.str(), dependency.requirement.str(),
                                               dependency.only_constrains);
@@ -115,8 +114,7 @@ StringMap hash_of_inputs(const Request& request, const std::vector<PlatformPlan>
     }
     for (const auto& plan : platforms) {
         if (!request.is_application()) break;
-        add_application(read_application(request, python_target(request, plan.platform, plan.base)),
-                        plan.platform.str(), aspects["packages"]);
+        add_application(read_application(request, plan.python_target()), plan.platform.str(), aspects["packages"]);
     }
     StringMap hashes;
     for (const auto& [aspect, lines] : aspects) hashes[aspect] = Digest::of(join(lines, "\n")).str();

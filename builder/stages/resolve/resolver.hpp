@@ -6,7 +6,7 @@ namespace cudalayer {
 
 enum class Purpose {
     Build,
-    Plan,     // reads the base's layers only where its Python decides something
+    Plan,     // reads the base's layers only where they decide something
     Install,  // has no use for the base
 };
 
@@ -16,8 +16,8 @@ ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purp
 // The same for a folder, which may be for Windows and may hold components already.
 ImagePlan resolve_folder(const ResolveInputs& inputs, Request request, const Contents* installed);
 
-// A lock's plan, ready to be built: with the facts of its base that an older release did not look for, and with the
-// places that its Python files name made known to the index.
+// A lock's plan, ready to be built: with the facts of its base where the lock has none, and with the files and indexes
+// that its Python files name made known to the index.
 ImagePlan reopen(const ResolveInputs& inputs, ImagePlan locked, Purpose purpose);
 
 }  // namespace cudalayer

@@ -87,7 +87,10 @@ public:
             const auto& wheel = pins_.at(pins_.contains(component.source()) ? component.source() : component.name);
             const LayerPlan plan{.parts = {{wheel, scheme_of(component), component.exclude}},
                                  .compression = compression_};
-            layers.push_back({component.name, needs_.at(component.name).reason, plan});
+            layers.push_back({.role = Role::Component,
+                              .content = plan,
+                              .name = component.name,
+                              .reason = needs_.at(component.name).reason});
         }
         if (layers.empty()) throw Error("none of these components exists for {}", target_.platform.str()).usage();
         return layers;
@@ -228,8 +231,8 @@ private:
 
 }  // namespace
 
-PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, const ConsumerNeeds& needs,
-                           const PythonTarget& target, const Contents* installed) {
+void select_layers(const ResolveInputs& inputs, const Request& request, const ConsumerNeeds& needs,
+                   const PythonTarget& target, const Contents* installed, PlatformPlan& plan) {
     const auto& toolkit = choose_toolkit(inputs.catalogue, request.cuda, needs, target.platform);
     Selection selection(inputs, toolkit, target, needs.components, request.compression);
     for (const auto& [name, version] : request.components)
@@ -243,23 +246,22 @@ PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, 
     if (request.components.empty() && needs.components.empty()) selection.add_named("default", "", "");
     if (installed != nullptr) selection.keep(*installed);
     selection.pin_all(request.deps, needs.python);
-    PlatformPlan plan{.platform = target.platform,
-                      .cuda = toolkit.release,
-                      .created = toolkit.created,
-                      .layers = selection.layers(),
-                      .system_libraries = selection.system_libraries()};
+    const auto layers = selection.layers();
+    plan.layers.insert(plan.layers.end(), layers.begin(), layers.end());
+    plan.cuda = toolkit.release;
+    plan.created = toolkit.created;
+    plan.system_libraries = selection.system_libraries();
 
     // A consumer may pin another runtime than the toolkit's. The image then says what it holds.
     const auto& need = selection.need("runtime");
-    if (need.dependencies.empty() || plan.layers[0].component != "runtime") return plan;
-    const auto runtime = version_of(plan.layers[0].part().wheel);
+    if (need.dependencies.empty() || layers[0].name != "runtime") return;
+    const auto runtime = version_of(layers[0].part().wheel);
     if (runtime.series() != toolkit.name() && !request.cuda.empty()) {
         throw Error("you ask for CUDA {}, but {}", request.cuda, need.askers())
             .hint("name the toolkit of that runtime; with --for, the version may be left out")
             .usage();
     }
     plan.cuda = inputs.catalogue.release_of(runtime, target.platform);
-    return plan;
 }
 
 }  // namespace cudalayer

@@ -4,9 +4,9 @@
 
 namespace cudalayer {
 
-// The toolkit and the layers for one platform: what is named, what `needs` holds, and their dependencies.
+// Adds the toolkit's components to a plan: what is named, what `needs` holds, and their dependencies.
 // The components of `installed` stay too, at their versions unless they are asked for again.
-PlatformPlan select_layers(const ResolveInputs& inputs, const Request& request, const ConsumerNeeds& needs,
-                           const PythonTarget& target, const Contents* installed);
+void select_layers(const ResolveInputs& inputs, const Request& request, const ConsumerNeeds& needs,
+                   const PythonTarget& target, const Contents* installed, PlatformPlan& plan);
 
 }  // namespace cudalayer

@@ -1,7 +1,6 @@
 #include "builder/stages/seal/seal.hpp"
 
-#include "layers/pack/path_owners.hpp"
-#include "layers/toolkit/toolkit_tree.hpp"
+#include "builder/stages/compose/image_tree.hpp"
 
 namespace cudalayer {
 namespace {
@@ -14,39 +13,20 @@ void recall_record(ImagePlan& image, const Digest& key, const std::string& label
 }
 
 // A record serves only together with the facts of its wheels.
-void recall_layer(ImagePlan& image, const PlannedLayer& layer, const RecordBook& book) {
+std::optional<LayerRecord> recall_wheels(ImagePlan& image, const LayerPlan& layer, const RecordBook& book) {
     bool has_facts = true;
-    for (const auto& part : layer.plan.parts) {
-        if (part.is_driver_stub()) continue;
+    for (const auto& part : layer.parts) {
+        if (!part.has_facts()) continue;
         if (const auto facts = book.facts(part.wheel)) image.known.learn(part.wheel.sha256, *facts);
         has_facts = has_facts && image.known.facts(part.wheel) != nullptr;
     }
-    if (const auto record = has_facts ? book.record(layer.plan) : std::nullopt)
-        recall_record(image, layer.plan.key(), layer.label(), *record, layer.plan.compression.is_zstd());
+    return has_facts ? book.record(layer) : std::nullopt;
 }
 
-// As far as the wheels' members are known.
-void check_paths(const PlatformPlan& plan, const Findings& known) {
-    PathOwners owners;
-    for (const auto& layer : plan.layers) {
-        for (const auto& part : layer.plan.parts) {
-            const auto* scheme = std::get_if<ToolkitTree>(&part.scheme);
-            const auto* facts = known.facts(part.wheel);
-            if (scheme == nullptr || facts == nullptr || facts->members.empty()) continue;
-            const auto placement =
-                with_context(part.wheel.file, [&] { return place_in_toolkit(facts->members, *scheme, part.exclude); });
-            std::vector<ImagePath> paths;
-            paths.reserve(placement.entries.size());
-            for (const auto& entry : placement.entries) paths.push_back(entry.path);
-            owners.claim(part.wheel.file, paths);
-        }
-    }
-}
-
-void check_plan(ImagePlan& image) {
-    for (auto& plan : image.platforms) {
-        check_paths(plan, image.known);
-        fit_base(plan, image.request.base);
+void check_components(const ImagePlan& image) {
+    for (const auto& plan : image.platforms) {
+        PathTree paths;
+        claim_components(plan, image.known, paths);
     }
 }
 
@@ -54,17 +34,16 @@ void check_plan(ImagePlan& image) {
 void check_every_package(const ImagePlan& image, const LayerSources& sources) {
     std::vector<const Part*> parts;
     for (const auto& plan : image.platforms) {
-        for (const auto& layer : plan.package_layers) {
-            if (layer.is_bytecode() || image.known.record(layer.plan.key()) || sources.book.record(layer.plan))
-                continue;
-            for (const auto& part : layer.plan.parts) parts.push_back(&part);
+        for (const auto& layer : plan.layers_of(Role::Packages)) {
+            const auto& wheels = *layer.wheels();
+            if (image.known.record(wheels.key()) || sources.book.record(wheels)) continue;
+            for (const auto& part : wheels.parts) parts.push_back(&part);
         }
     }
     parallel_for_all(parts.size(), sources.jobs, [&](std::size_t i) {
         const auto& part = *parts[i];
-        read_package(
-            [&] { return sources.wheels.open(part.wheel); },
-            [&](Package& wheel) { check_installable(Zip(wheel), part.wheel, std::get<VenvInstall>(part.scheme)); });
+        read_package([&] { return sources.wheels.open(part.wheel); },
+                     [&](Package& wheel) { installed_files(Zip(wheel), part); });
     });
 }
 
@@ -72,28 +51,32 @@ void take_in(ImagePlan& image, const Digest& key, const Written& written) {
     image.known.records[key] = written.record;
     image.known.edited.erase(key);
     for (const auto& [wheel, facts] : written.wheels) image.known.learn(wheel, facts);
+}
+
+// A lock and an inventory keep only those of the base's paths that the image depends on.
+void trim_base_facts(ImagePlan& image, BaseReader& bases) {
     for (auto& plan : image.platforms) {
-        auto& base = plan.base;
-        if (base.minimal && base.minimal->key() == key && !base.facts) base.facts = written.base_facts;
+        if (plan.base_facts)
+            plan.base_facts->paths = std::make_shared<KnownPaths>(ImageTree(image, plan, bases).base_answers());
     }
 }
 
 }  // namespace
 
 ImagePlan recall(ImagePlan plan, const RecordBook& book) {
-    for (auto& platform : plan.platforms) {
-        auto& base = platform.base;
-        if (const auto minimal = base.minimal ? book.minimal(*base.minimal) : std::nullopt) {
-            recall_record(plan, base.minimal->key(), "the minimal base", minimal->record, false);
-            if (!base.facts) base.facts = minimal->facts;
-        }
-        for (const auto& layer : platform.layers) recall_layer(plan, layer, book);
-        for (const auto& layer : platform.package_layers) {
-            if (const auto record = book.record(layer.plan))
-                recall_record(plan, layer.plan.key(), layer.name, *record, layer.plan.compression.is_zstd());
+    for (const auto& platform : plan.platforms) {
+        for (const auto& layer : platform.layers) {
+            const auto* wheels = layer.wheels();
+            const auto* minimal = std::get_if<MinimalPlan>(&layer.content);
+            const auto record = wheels != nullptr    ? recall_wheels(plan, *wheels, book)
+                                : minimal != nullptr ? book.record(*minimal)
+                                                     : std::nullopt;
+            if (record)
+                recall_record(plan, layer.key().value(), layer.label(), *record,
+                              wheels != nullptr && wheels->compression.is_zstd());
         }
     }
-    check_plan(plan);
+    check_components(plan);
     return plan;
 }
 
@@ -115,36 +98,10 @@ LockedImage seal(ImagePlan plan, const LayerSources& sources, LayerMaker& maker,
         const auto& key = layers[i]->info().key;
         if (key && written[i]) take_in(plan, *key, *written[i]);
     }
-    complete_facts(plan, sources.wheels, sources.book, sources.jobs);
-    check_plan(plan);
+    if (needs_members(plan.with)) learn_members(plan, sources.for_reading());
+    check_components(plan);
+    trim_base_facts(plan, sources.bases);
     return LockedImage(std::move(plan));
-}
-
-void complete_facts(ImagePlan& plan, Packages& wheels, RecordBook& book, std::size_t jobs) {
-    if (!needs_members(plan.with)) return;
-    std::mutex mutex;
-    std::vector<Fetch> fetches;
-    const auto read_facts = [&](const Pin& wheel) {
-        const auto package = wheels.open(wheel);
-        WheelFacts facts;
-        package->use([&] { facts = WheelFacts::of(Zip(*package)); });
-        book.remember(wheel, facts);
-        const std::lock_guard lock(mutex);
-        plan.known.learn(wheel.sha256, facts);
-    };
-    for (const auto& platform : plan.platforms) {
-        for (const auto& [part, facts] : known_parts(plan, platform)) {
-            if (part.is_driver_stub() || !facts.members.empty()) continue;
-            const auto wheel = part.wheel;
-            if (const auto known = book.facts(wheel); known && !known->members.empty()) {
-                plan.known.learn(wheel.sha256, *known);
-            } else {
-                fetches.push_back(
-                    {wheel.size, [&, wheel] { wheels.locate(wheel); }, [&, wheel] { read_facts(wheel); }});
-            }
-        }
-    }
-    fetch_all(std::move(fetches), jobs);
 }
 
 }  // namespace cudalayer

@@ -13,7 +13,4 @@ ImagePlan recall(ImagePlan plan, const RecordBook& book);
 // packs while it uploads, and a `lock` packs into nothing.
 LockedImage seal(ImagePlan plan, const LayerSources& sources, LayerMaker& maker, Records records);
 
-// Reads the wheels again whose members the plan's integrations need and an old lock or receipt does not list.
-void complete_facts(ImagePlan& plan, Packages& wheels, RecordBook& book, std::size_t jobs);
-
 }  // namespace cudalayer

@@ -3,6 +3,7 @@
 #include "builder/stages/verify/python_packages.hpp"
 #include "layers/config/contents.hpp"
 #include "layers/os/staging.hpp"
+#include "layers/rootfs/accounts.hpp"
 #include "layers/rootfs/loader.hpp"
 #include "layers/util/background_sink.hpp"
 
@@ -24,16 +25,6 @@ bool is_read_as_text(const ArchiveReader::Entry& entry) {
     static const Strings globs = {"*/ld.so.*", "*etc/passwd", "*etc/group", "*pyvenv.cfg",
                                   std::string("*") + Contents::file};
     return entry.size <= max_size && matches_any(entry.path.str(), globs);
-}
-
-// The fields of each line of /etc/passwd or /etc/group.
-std::vector<Strings> account_lines(const std::string& text) {
-    std::vector<Strings> lines;
-    for (const auto& line : split(text, "\n")) {
-        lines.push_back(search_path_folders(line));
-        lines.back().resize(4);
-    }
-    return lines;
 }
 
 }  // namespace
@@ -69,38 +60,16 @@ void ImageSystem::add_layer(Filesystem& files, std::size_t index, const std::sha
     });
 }
 
-// As runc does it: USER or USER:GROUP, each a name or a number. Without a group, the user has all of theirs.
 void ImageSystem::choose_user(const std::string& setting) {
     const auto [typed_user, typed_group] = split_once(setting, ":");
-    auto& user = launch.user;
-    user.name = typed_user.empty() ? "root" : typed_user;
-
-    auto id = typed_user.empty() ? 0 : parse_number(typed_user);
-    std::string account;
-    std::optional<std::uint64_t> group = 0;
-    for (const auto& line : account_lines(files_.content("etc/passwd"))) {
-        if (!account.empty() || (id ? parse_number(line[2]) != id : line[0] != typed_user)) continue;
-        account = line[0];
-        id = parse_number(line[2]);
-        group = parse_number(line[3]);
-    }
-    if (!typed_group.empty()) group = parse_number(typed_group);
-    for (const auto& line : account_lines(files_.content("etc/group"))) {
-        if (!group && line[0] == typed_group) group = parse_number(line[2]);
-        if (typed_group.empty() && contains(split(line[3], ","), account))
-            user.groups.insert(parse_number(line[2]).value_or(0));
-    }
-    if (!id || !group) unknown_account_ = id ? typed_group : typed_user;
-    user.id = id.value_or(0);
-    user.groups.insert(group.value_or(0));
+    const Accounts accounts{.passwd = files_.content("etc/passwd"), .group = files_.content("etc/group")};
+    const auto identity = accounts.identify(setting);
+    if (!identity.uid || !identity.gid) unknown_account_ = identity.uid ? typed_group : typed_user;
+    launch.user = {
+        .name = typed_user.empty() ? "root" : typed_user, .id = identity.uid.value_or(0), .groups = identity.groups};
 }
 
-std::optional<Node> ImageSystem::node(const ImagePath& path) const {
-    const auto found = files_.entries().find(path);
-    if (found == files_.entries().end()) return std::nullopt;
-    const auto& inode = *found->second;
-    return Node{inode.kind, inode.mode, inode.kind == Node::Kind::Link ? inode.data : "", inode.uid, inode.gid};
-}
+std::optional<Node> ImageSystem::node(const ImagePath& path) const { return files_.node(path); }
 
 std::vector<ImagePath> ImageSystem::paths() const {
     std::vector<ImagePath> all;

@@ -40,9 +40,8 @@ bool System::allows(const Node& node, Access access) const {
     const auto& user = launch.user;
     // Root reads everything, and runs whatever anyone may run.
     if (user.id == 0) return access != Access::Execute || node.kind == Node::Kind::Folder || (node.mode & 0111U) != 0;
-    const unsigned shift = node.uid == user.id ? 6 : user.groups.contains(node.gid) ? 3 : 0;
     const auto wanted = static_cast<unsigned>(access);
-    return ((node.mode >> shift) & wanted) == wanted;
+    return (node.permissions_of(user.id, user.groups) & wanted) == wanted;
 }
 
 Lookup System::look_up(std::string_view path, Access access) const {

@@ -83,6 +83,7 @@ class Layout:
         self.manifest = self.root = self.read(self.entries[-1])
         if "manifests" in self.root:
             self.manifest = self.read(next(m for m in self.root["manifests"] if m["platform"]["architecture"] == arch))
+        self.tag = self.entries[-1].get("annotations", {}).get("org.opencontainers.image.ref.name")
         self.layers = self.manifest["layers"]
         self.config = self.read(self.manifest["config"])
         self.env = dict(entry.split("=", 1) for entry in self.config.get("config", {}).get("Env", []))
@@ -105,6 +106,13 @@ class Layout:
         for layer in self.layers:
             subprocess.run(["tar", "-xf", self.path(layer), "-C", folder], check=True)
         return folder
+
+    def compressed_again(self, folder, kind):
+        """A new layout with the same tars, as another tool would copy it."""
+        config = self.config | {"rootfs": {"type": "layers", "diff_ids": []}}
+        tars = [self.path(layer).read_bytes() for layer in self.layers]
+        tars = [gzip.decompress(tar) if tar.startswith(b"\x1f\x8b") else tar for tar in tars]
+        write_layout(folder, tars, config, [kind] * len(tars))
 
     def child(self, folder, entries=None, env=None, **settings):
         """A new layout with one more layer, and with settings such as User. A variable that is None is removed."""

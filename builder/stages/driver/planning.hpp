@@ -1,9 +1,17 @@
 #pragma once
 
-#include "builder/cli/jobs.hpp"
+#include "builder/model/lock/lock.hpp"
 #include "builder/stages/collect/collect.hpp"
+#include "builder/stages/driver/services.hpp"
+#include "builder/stages/resolve/resolver.hpp"
 
 namespace cudalayer {
+
+// One image that is asked for.
+struct Job {
+    ImageSpec spec;
+    std::optional<LockedImage> locked;  // from --lock
+};
 
 // Points the services at the indexes and the mirror that a spec names, with the logins of its projects' indexes.
 void use_origins(Services& services, const ImageSpec& spec);
@@ -15,8 +23,8 @@ void adopt_lock(const fs::path& file, RecordBook& book);
 void warn_of_secrets(const Request& request, const std::string& holders, Reporter& reporter);
 
 // The job's plan, from its lock or by resolving it, with the records of --cache-from and of a project's cudalayer.lock.
-ImagePlan plan_of(const Invocation& run, const Job& job, Purpose purpose);
+ImagePlan plan_of(Services& services, const Job& job, Purpose purpose, Records records);
 // The same with this machine's files.
-Collected plan_with_files(const Invocation& run, const Job& job, Purpose purpose);
+Collected plan_with_files(Services& services, const Job& job, Purpose purpose, Records records);
 
 }  // namespace cudalayer

@@ -19,8 +19,8 @@ struct CommonSettings {
     http::Options network;
 };
 
-// The real services, put together. Only commands see it; each stage is handed the few that it needs.
-// Making it touches no server.
+// The real services, put together. Only the driver and the commands see it; each other stage is handed the few that it
+// needs. Making it touches no server.
 struct Services : Immovable {
     Services(CommonSettings common, Reporter& events) : settings(std::move(common)), reporter(events) {
         images.use_mirror(settings.registry_mirror);
@@ -36,11 +36,11 @@ struct Services : Immovable {
     Index index{settings.indexes, local, store, client};
     Sources images{store, client};
     RecordBook book{catalogue.files(), store};
-    BaseReader bases{images, book, catalogue, settings.jobs, reporter};
+    const DebianPackages debian = [this](const std::string& timestamp) { return debian_at(timestamp); };
+    BaseReader bases{images, debian, book, catalogue, settings.jobs, reporter};
 
     const ResolveInputs for_resolving{catalogue, index, bases, book, reporter};
-    const LayerSources for_layers{index, [this](const std::string& timestamp) { return debian_at(timestamp); }, images,
-                                  book, settings.jobs};
+    const LayerSources for_layers{index, debian, images, bases, book, settings.jobs};
 
 private:
     std::shared_ptr<Packages> debian_at(const std::string& timestamp) {

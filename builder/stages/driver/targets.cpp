@@ -1,11 +1,12 @@
-#include "builder/cli/targets.hpp"
+#include "builder/stages/driver/targets.hpp"
 
 namespace cudalayer {
 namespace {
 
 // An application gets a repository of its own, since more people may pull the shared one than may read its sources.
 Reference default_name(const Request& request, bool push, const std::string& tag) {
-    if (!push) return Reference::parse(local_name(request) + ":" + tag);
+    const auto application = application_name(request);
+    if (!push) return Reference::parse(application.value_or("cuda") + ":" + tag);
     std::string repository(trim(environment("CUDALAYER_REPO")));
     if (repository.ends_with('/')) repository.pop_back();
     if (repository.empty()) {
@@ -14,13 +15,13 @@ Reference default_name(const Request& request, bool push, const std::string& tag
             .usage();
     }
     // In a host alone, the colon is a port's.
-    const bool is_host_alone = request.is_application() && !contains(repository, '/');
+    const bool is_host_alone = application && !contains(repository, '/');
     if (!is_host_alone && contains(name_of(repository), ':')) {
         throw Error("CUDALAYER_REPO must be a registry and a repository, with no tag")
             .hint("write it like registry.example.com/team/cuda")
             .usage();
     }
-    if (request.is_application()) repository += "/" + local_name(request);
+    if (application) repository += "/" + *application;
     auto name = with_context("CUDALAYER_REPO", [&] { return Reference::parse(repository); });
     name.tag = tag;
     return name;
@@ -35,29 +36,14 @@ Platform loaded_platform(const std::vector<PlatformPlan>& platforms) {
 
 }  // namespace
 
-std::string local_name(const Request& request) { return request.is_application() ? application_name(request) : "cuda"; }
-
-Option repack_option() { return {"repack", "", "Trust no layer record: pack every wheel again"}; }
-
-Options build_options() {
-    auto options = setting_options(Setting::Scope::Outputs);
-    options.push_back({.name = "engine",
-                       .value = "PROGRAM",
-                       .help = "The engine for --load; by default docker, or else podman",
-                       .choices = {"docker", "podman"}});
-    for (const auto& option : lock_options()) options.push_back(option);
-    options.insert(options.end(), {{"no-sbom", "", "Attach no SBOM to a pushed image"}, repack_option()});
-    return options;
-}
-
 Delivery delivery_to(const Destinations& destinations, Services& services) {
     return {destinations, services.settings.jobs, [&] { return services.store.scratch(); }, services.reporter};
 }
 
-Targets::Targets(const Arguments& arguments, const ImageSpec& spec, const std::string& default_tag)
+Targets::Targets(const ImageSpec& spec, std::string named_engine, const std::string& default_tag)
     : push(spec.outputs.push),
       load(spec.outputs.load),
-      engine(arguments.text("engine")),
+      engine(std::move(named_engine)),
       path(spec.outputs.path),
       path_is_default(!push && !load && path.empty()) {
     if (!load && !engine.empty()) throw Error("--engine is for --load").usage();
