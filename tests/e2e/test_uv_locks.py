@@ -23,7 +23,7 @@ def nvidia_wheels(tool, *words):
 def test_each_choice_of_extras_and_groups_gives_what_uv_exports(tool, index, tmp_path, seed):
     projects.write_seeded_project(seed, tool.cwd, tmp_path / "wheels")
     uv(tool, index, "lock")
-    python = ("3.11", "3.12")[seed % 2]
+    python = ("3.11.2", "3.12.3", "3.11.9", "3.12.4")[seed % 4]
     for words in projects.choices(["old", "new", "more"], ["dev", "tools"]):
         expected = projects.exported(tool.cwd, words, python, "x86_64", projects.uv_env(tool, index))
         if expected is not None:
@@ -35,9 +35,10 @@ def test_each_choice_of_extras_and_groups_gives_what_uv_exports(tool, index, tmp
 def test_an_application_gets_what_uv_exports_without_dev(tool, index, tmp_path, seed):
     projects.write_seeded_project(seed, tool.cwd, tmp_path / "wheels")
     uv(tool, index, "lock")
+    python = ("3.12.3", "3.12.4")[seed % 2]
     for words in projects.choices(["old", "more"], ["tools"]):
-        (plan,) = tool.json("plan", ".", "--offline", "--python=3.12", "--find-links", tmp_path / "wheels", *words)
-        expected = projects.exported(tool.cwd, ["--no-dev", *words], "3.12", "x86_64", projects.uv_env(tool, index))
+        (plan,) = tool.json("plan", ".", "--offline", "--python", python, "--find-links", tmp_path / "wheels", *words)
+        expected = projects.exported(tool.cwd, ["--no-dev", *words], python, "x86_64", projects.uv_env(tool, index))
         assert {package["name"]: package["version"] for package in plan["packages"]} == expected, words
 
 

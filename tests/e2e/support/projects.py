@@ -18,6 +18,8 @@ MARKERS = [
     "; sys_platform == 'win32'",
     "; python_version >= '3.12'",
     "; python_version < '3.12'",
+    "; python_full_version < '3.11.3'",
+    "; python_full_version >= '3.12.4'",
     "; platform_machine == 'aarch64'",
 ]
 NVIDIA = [project for project, *_ in toy.COMPONENTS.values()]
@@ -86,6 +88,6 @@ def exported(folder, words, python, machine, env):
     if "conflict" in done.stderr:
         return None
     assert done.returncode == 0, done.stderr
-    target = {"python_version": python, "python_full_version": f"{python}.99", "platform_machine": machine}
+    target = {"python_version": python.rpartition(".")[0], "python_full_version": python, "platform_machine": machine}
     lines = (re.fullmatch(r"([\w.-]+)==(\S+)(?: ; (.*))?", line) for line in done.stdout.splitlines())
     return {line[1]: line[2] for line in lines if line and (not line[3] or Marker(line[3]).evaluate(target))}
