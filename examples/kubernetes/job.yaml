@@ -1,4 +1,4 @@
-# A GPU Job. CUDA needs no variable and no root.
+# A GPU Job. CUDA needs no variable and no root. Build the image with --user, whose home is /tmp.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -11,15 +11,11 @@ spec:
       containers:
         - name: train
           image: registry.example.com/ml/app:1
-          # On most bases this user has no name and no home. torch asks for the name, and CuPy and Triton write to the home.
-          env:
-            - { name: USER, value: train }
-            - { name: HOME, value: /tmp }
           resources:
             limits:
               nvidia.com/gpu: "1"
           securityContext:
-            runAsUser: 65532
+            runAsNonRoot: true
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
           volumeMounts:

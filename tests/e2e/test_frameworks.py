@@ -16,7 +16,7 @@ MAPS = "print(*sorted({l.split()[-1] for l in open('/proc/self/maps') if re.sear
 def child(real_tool, real_index, podman, python_base):
     """Builds the example on the image that its first line names. Returns a way to run Python in it."""
 
-    def child(example, torch="2.8.0"):
+    def child(example, torch="2.8.0", more=()):
         dockerfile = ROOT / f"examples/python/{example}.Dockerfile"
         requirement = re.search(r"--for '?([^' ]+)", dockerfile.read_text())[1].replace("2.8.0", torch)
         real.fetch_with_dependencies(requirement)
@@ -29,7 +29,7 @@ def child(real_tool, real_index, podman, python_base):
             real.fetch(toolkit, ",".join(real_tool.plan(toolkit, "-c", named)))
         words = ("--for", requirement, "--base", python_base, "-t", "cuda", "--load", "--engine=podman")
         index = ("--env", f"PIP_INDEX_URL={real_index.simple}", "--env", f"UV_DEFAULT_INDEX={real_index.simple}")
-        real_tool("build", *words, *index, env=podman.env)
+        real_tool("build", *words, *index, *more, env=podman.env)
         real_index.log.clear()
         arguments = ("--build-arg", "BASE=cuda", "--build-arg", f"TORCH={torch}")
         podman("build", "--network=host", *arguments, "-t", "child", "-f", dockerfile, dockerfile.parent)
@@ -168,7 +168,7 @@ def test_a_jax_that_looks_for_nvidias_packages_imports(image):
 
 
 def test_cupy_and_pathfinder(child, podman):
-    python = child("cupy")
+    python = child("cupy", more=["--user=app", "--writable=/venv"])
     compile = "from cupy.cuda import nvrtc; p = nvrtc.createProgram('__global__ void k() {}', 'k.cu', [], [])"
     assert ".entry" in python(f"{compile}; nvrtc.compileProgram(p, []); print(nvrtc.getPTX(p))")
     names = "cudart nvrtc nvJitLink cublas cublasLt cufft curand cusolver cusparse".split()
@@ -179,10 +179,8 @@ def test_cupy_and_pathfinder(child, podman):
     found = python(f"import cuda.pathfinder as f, os; print(os.path.realpath({header}, strict=True))")
     assert found == "/usr/local/cuda/include/cuda_runtime.h\n"
 
-    # CuPy makes its kernel cache as it is imported, so it needs the home that the example of a Job gives.
-    job = (ROOT / "examples/kubernetes/job.yaml").read_text()
-    variables = [f"-e{name}={value}" for name, value in re.findall(r"name: (\w+), value: (\S+)", job)]
-    as_the_job = ("--user=65532", "--read-only", "--tmpfs=/tmp", *variables)
+    # CuPy makes its kernel cache as it is imported, so it needs the home that --user gives.
+    as_the_job = ("--read-only", "--tmpfs=/tmp")
     assert podman.run(*as_the_job, "child", "python3", "-c", "import cupy; print(cupy.__version__)") == "14.3.0\n"
 
 
