@@ -62,6 +62,17 @@ def test_every_layer_of_an_applications_old_lock_is_made_again(tool, stored):
     assert layer["record"]["digest"] in {each["digest"] for each in Layout(tool.cwd / "out").layers}
 
 
+@pytest.mark.parametrize("stored", [released.RELEASED / "0.2.0"])
+def test_an_old_lock_that_guessed_pythons_patch_level_opens_with_a_warning(tool, stored):
+    released.write_application(tool.cwd)
+    released.write_marked_pins(tool.cwd)
+    tool("build", "--lock", "marked.lock", "-o", "out")
+    assert "the lock's packages were not chosen for Python 3.12.1" in tool.said
+    (image,) = json.loads((stored / "marked.lock").read_text())["images"]
+    (layer,) = image["platforms"]["linux/amd64"]["package_layers"]
+    assert layer["record"]["digest"] in {each["digest"] for each in Layout(tool.cwd / "out").layers}
+
+
 def test_an_old_spec_gives_the_layers_that_it_gave(tool, stored):
     tool("lock", "cudalayer.toml", "--specs", "specs", "--repack")
     for name in ("both", "based", "glued"):

@@ -160,6 +160,14 @@ def write_application(folder):
         (folder / "application" / name).write_text(text)
 
 
+def write_marked_pins(folder):
+    """Pins whose marker goes by Python's patch level, and a base that has 3.12.1. Returns the options for both."""
+    (folder / "marked.txt").write_text('small==1\nbackport==1 ; python_full_version < "3.12.2"\n')
+    python = {"usr/local/bin/python3.12": b"\x003.12.1\x00", "usr/local/bin/python3": "python3.12"}
+    write_layout(folder / "marked-base", [toy_base(more=python)], kinds=[""])
+    return "--install=marked.txt", "--base=oci:marked-base", "--platform=linux/amd64"
+
+
 def restore_folder(fixture, prefix):
     for name, entry in json.loads(fixture.read_text()).items():
         path = prefix / name
@@ -190,6 +198,7 @@ def write_fixtures(out):
         shutil.copy(
             tool.cwd / tool("lock", "application", "-o", "application/cudalayer.lock").strip(), out / "application"
         )
+        shutil.copy(tool.cwd / tool("lock", *write_marked_pins(tool.cwd), "-o", "marked.lock").strip(), out)
         # A folder holds its own path, and this one is no machine's.
         prefix = Path("/opt/made-up-cuda")
         tool("install", *FOLDER, "--prefix", prefix)
