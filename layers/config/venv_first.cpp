@@ -33,7 +33,7 @@ ImagePath wrapper_of(const std::string& script) {
 
 // A shell expands the variables in the value of BASH_ENV, so they stay open.
 std::string double_quoted(std::string text) {
-    for (const std::string special : {"\\", "\"", "`"}) text = replace_all(text, special, "\\" + special);
+    for (const auto* special : {"\\", "\"", "`"}) text = replace_all(text, special, fmt::format("\\{}", special));
     return '"' + text + '"';
 }
 
