@@ -2,6 +2,7 @@
 
 #include "builder/cli/output.hpp"
 #include "builder/stages/resolve/lock_fit.hpp"
+#include "layers/util/secrets.hpp"
 
 namespace cudalayer {
 namespace {
@@ -30,15 +31,21 @@ void apply_variables(ImageSpec& image) {
     }
 }
 
+// No message shows a secret. The shell takes it from a variable of that name, and stops where there is none.
+std::string variable_as_shell_word(const std::string& pair) {
+    const auto [name, value] = split_once(pair, "=");
+    if (!looks_like_secret(name, value)) return shell_word(pair);
+    return fmt::format(R"({}"${{{}:?}}")", shell_word(name + "="), is_word(name, "_") ? name : "VALUE");
+}
+
 std::string lock_command_for(const Request& request) {
     std::string command = "cudalayer lock";
     auto settings = settings_of(request, ".");
     for (const auto& setting : all_settings()) {
-        for (auto value : settings[setting.key]) {
-            // A variable's value may be a secret.
-            if (setting.key == "env") value = split_once(value, "=").first + "=...";
+        for (const auto& value : settings[setting.key]) {
             if (setting.has_option && !setting.option.is_positional()) command += " --" + setting.option.name;
-            if (setting.shape != Setting::Shape::Switch) command += " " + shell_word(value);
+            if (setting.shape == Setting::Shape::Switch) continue;
+            command += " " + (setting.key == "env" ? variable_as_shell_word(value) : shell_word(value));
         }
     }
     return command;
@@ -52,7 +59,8 @@ Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const 
         return locked == lock.images.end() ? "it lacks the image '" + wanted.name + "'"
                                            : why_lock_differs(wanted.request, locked->plan());
     };
-    const bool fits_spec = !spec.empty() && (!lock.spec.empty() || !is_pyproject(spec)) && why_not().empty();
+    const bool is_an_options_fault = why_not().empty();
+    const bool fits_spec = !spec.empty() && (!lock.spec.empty() || !is_pyproject(spec)) && is_an_options_fault;
     const auto before_options = wanted.request;
     apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), wanted);
     // A folder holds one platform, so there --platform chooses among the lock's.
@@ -72,7 +80,8 @@ Job locked_job(const Arguments& arguments, Scope scope, const Lock& lock, const 
     const auto command = lock.spec.empty() && (spec.empty() || is_pyproject(spec))
                              ? lock_command_for(with_additions.request)
                              : "cudalayer lock " + shell_word(spec.string());
-    throw Error("{} does not fit {}: {}", file.string(), spec.empty() ? "what is asked for" : spec.string(), why)
+    const auto asked = spec.empty() || is_an_options_fault ? "what is asked for" : spec.string();
+    throw Error("{} does not fit {}: {}", file.string(), asked, why)
         .hint("`{} -o {}` writes it again", command, shell_word(file.string()))
         .usage();
 }

@@ -1,8 +1,12 @@
 """Options beside a project's settings, and beside a lock."""
 
+import re
+import subprocess
+
 import pytest
 from support.files import PYPROJECT
 from support.images import Layout
+from support.system import run
 
 SETTINGS = '[tool.cudalayer]\ncopy = ["../weights:/model"]\nexpose = [80]\nwritable = ["/a"]\nlabels.team = "ml"\n'
 MORE = ("--copy", "../tool:/opt/tool", "--expose", "81", "--writable", "/b")
@@ -50,3 +54,18 @@ def test_a_label_opens_a_lock_to_no_other_change(app):
     assert "another 'user'" in app.tool.refuses(
         "build", ".", "--lock", "cudalayer.lock", "--label", "a=b", "--user", "1"
     )
+
+
+def test_the_hint_to_lock_again_keeps_the_variables_and_shows_no_secret(app):
+    variables = ("--env=PATH=/app/bin:$PATH", "--env=MODE=a b", "--env=API_TOKEN=hunter2hunter2")
+    app.tool("lock", ".", *app.base, *variables)
+    said = app.tool.refuses("build", "--lock", "cudalayer.lock", "--expose=1", "-o", app.out)
+    assert "does not fit what is asked for" in said
+    assert "hunter2" not in said
+
+    command = re.search("`cudalayer (lock .*)`", said)[1]
+    shell = ["bash", "-c", f"printf '%s\\n' {command}"]
+    assert subprocess.run(shell, env={}, capture_output=True, check=False).returncode != 0
+    app.tool(*run(*shell, env={"API_TOKEN": "hunter2hunter2"}).splitlines())
+    locked = app.tool.digest("--lock", "cudalayer.lock", "-o", app.out)
+    assert locked == app.tool.digest(".", *app.base, *variables, "--expose=1", "-o", app.out)
