@@ -179,7 +179,8 @@ void announce(const FileReport& report, bool in_full, Reporter& reporter) {
             reporter.notice(text);
         }
     }
-    if (report.copy && sum_of(report).files == 0) reporter.warning(subject_of(report) + " gives the image no file");
+    if (report.copy && sum_of(report).files == 0)
+        reporter.warning(subject_of(report) + " gives the image no file: it holds none, or later copies replace them");
 }
 
 std::string describe(const FileReport& report, bool in_full) {

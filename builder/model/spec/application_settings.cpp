@@ -17,7 +17,9 @@ fs::path named_path(const Strings& values, const fs::path& folder) {
 
 ImagePath path_in_image(const std::string& typed) {
     if (!typed.starts_with('/') || contains(typed + "/", "/../") || contains(typed, "/.wh."))
-        throw Error("'{}' is not a plain absolute path in the image", typed).usage();
+        throw Error("'{}' is not a plain absolute path in the image", typed)
+            .hint("write it from the image's root, as in /app/data")
+            .usage();
     return typed;
 }
 

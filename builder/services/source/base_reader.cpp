@@ -123,6 +123,7 @@ BaseReader::Texts BaseReader::read_files(const ImageName& name, const PlatformPl
     if (size > limit)
         throw Error("the base has {} of files there, which is over the limit of {}", human_size(size),
                     human_size(limit))
+            .hint("name a smaller folder, or one that the base lacks")
             .usage();
 
     const auto files = unpack(name, plan, [&](std::size_t layer, const auto& entry, auto& reader) {

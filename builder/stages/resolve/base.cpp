@@ -26,6 +26,9 @@ PlatformPlan read_base(const ResolveInputs& inputs, const Request& request, cons
         plan.base_facts = needs_facts ? inputs.bases.facts(request.base, plan) : inputs.bases.known_facts(plan);
     }
     plan.python = python_version(request, plan.base_facts);
+    if (!request.python.empty() && PythonTarget::of({}, request.python).patch && plan.python != request.python)
+        inputs.reporter.notice(
+            fmt::format("the base has Python {}, so that counts and not {}", plan.python, request.python));
     return plan;
 }
 
