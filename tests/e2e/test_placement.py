@@ -86,6 +86,12 @@ def test_a_file_and_a_folder_never_replace_each_other(app, pins, name, destinati
     assert cause in app.error(*pins, "--copy", f"../more:{destination}", status=2)
 
 
+def test_a_credential_that_a_copy_brings_is_not_said_to_stay_out(app):
+    app.write({".env": "A=1", "other.env": "B=2"})
+    assert app.build("--copy", ".env:/app/.env")[".env"] == b"A=1"
+    assert "(credentials): other.env." in app.tool.said
+
+
 def test_a_copy_onto_a_link_to_a_file_is_told_of(app):
     app.write({"../tool": "mine"})
     assert app.build("--copy", "../tool:/usr/bin/python3", below="usr/bin") == {"python3.11": b"mine"}

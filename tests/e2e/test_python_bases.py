@@ -42,6 +42,12 @@ def test_the_patch_level_is_found_where_the_interpreter_is(tool, marked, tmp_pat
     assert sorted(packages(tool, *marked, "--base", write_python_base(tmp_path / "base", files))) == ["alpha", "beta"]
 
 
+def test_the_bases_patch_level_outranks_the_option_with_a_note(tool, marked, tmp_path):
+    base = write_python_base(tmp_path / "base", {"usr/bin/python3.11": b"\0003.11.2\0"})
+    assert sorted(packages(tool, *marked, "--base", base, "--python=3.11.9")) == ["alpha", "beta"]
+    assert "the base has Python 3.11.2, so that counts and not 3.11.9" in tool.said
+
+
 def test_a_patch_level_that_cannot_be_read_is_asked_for(tool, marked, tmp_path):
     words = (*marked, "--base", write_python_base(tmp_path / "base"))
     said = tool.refuses("build", *words, "-o", "out")
@@ -121,6 +127,21 @@ def test_an_application_on_an_application_has_one_version_of_each_package(tool, 
     tool("lock", *words, "-o", "../a.lock")
     shutil.rmtree(tool.cache)
     assert tool.digest("--lock", "../a.lock", "-o", "../third") == digest
+
+
+@pytest.mark.parametrize("words", [(), ("--bytecode",)])
+def test_no_code_of_the_projects_earlier_image_stays(tool, podman, python_base, tmp_path, words):
+    write_project(tool, [])
+    for name, text in {"pins.txt": "", "src/gone/a.py": "", "models/weights": "kept"}.items():
+        tool.write(name, text)
+    tool("build", ".", "--install", "pins.txt", "--base", python_base, *words, "-o", "../first")
+
+    for name in ("src", "models"):
+        shutil.rmtree(tool.cwd / name)
+    tool.write("src/my_app.py", "def main():\n    print('new')\n")
+    tool("build", ".", "--install", "pins.txt", "--base", "oci:../first", "-o", "../second")
+    script = "python -Bc 'import my_app; my_app.main()'; ls src; cat models/weights"
+    assert podman.run(podman.pull_layout(tmp_path / "second"), "sh", "-ec", script) == "new\nmy_app.py\nkept"
 
 
 def test_the_locks_cuda_replaces_wheels_that_the_bases_venv_has(tool, tmp_path):

@@ -32,6 +32,33 @@ def test_the_bases_variables_do_not_speak_for_an_added_user(app, docker, python_
     assert docker.run(image, "python", "-c", WHO) == "app app /tmp\n"
 
 
+@pytest.mark.parametrize(
+    ("base_home", "user", "expected"),
+    [
+        ("/root", "nobody", "nobody nogroup /tmp"),
+        ("/root", "bob", "bob users /home/bob"),
+        ("/var/tmp", "bob", "bob users /var/tmp"),
+    ],
+)
+def test_a_user_of_the_base_gets_a_home_that_can_be_written(
+    app, docker, python_base, tmp_path, base_home, user, expected
+):
+    passwd = b"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/none:/bin/sh\nbob:x:1000:100::/home/bob:/bin/sh\n"
+    entries = {"etc/passwd": passwd, "home/bob": (1, 0o700, 1000, 100)}
+    base = Layout(tmp_path / python_base[4:]).child(tmp_path / "child", entries, {"HOME": base_home, "USER": "root"})
+    image = load(app.tool, docker, ".", "--base", f"oci:{base}", "--user", user)
+    assert docker.run(image, "python", "-c", WHO) == expected + "\n"
+
+
+def test_a_copied_passwd_must_agree_on_the_users_number(app, docker, python_base):
+    app.write({"../passwd": "root:x:0:0::/root:/bin/sh\nzed:x:1500:100::/tmp:/bin/sh\n"})
+    copy = "--copy=../passwd:/etc/passwd"
+    assert "--user 1500:100" in app.error(copy, "--user=zed", status=2)
+    assert "leave that copy out" in app.error(copy, "--user=app", status=2)
+    image = load(app.tool, docker, ".", "--base", python_base, copy, "--user=1500:100", "--writable=/data")
+    assert docker.run(image, "sh", "-ec", "touch /data/a; id -un") == "zed\n"
+
+
 def test_a_user_is_added_to_the_minimal_base(tool, docker):
     image = load(tool, docker, "12.1", "-c", "runtime", "--user", "app")
     assert docker.run(image, "sh", "-c", "id; id nonroot; touch ~/a").split()[::3] == [
@@ -41,6 +68,13 @@ def test_a_user_is_added_to_the_minimal_base(tool, docker):
 
 
 def test_an_added_user_is_a_number_for_kubernetes(app):
+    app.build("--user", "app")
+    assert Layout(app.out).config["config"]["User"] == "1000"
+
+
+def test_the_number_stays_on_a_base_that_added_the_user(app, tmp_path):
+    app.build("--user", "app")
+    app.base = ("--base", f"oci:{Layout(app.out).child(tmp_path / 'child')}")
     app.build("--user", "app")
     assert Layout(app.out).config["config"]["User"] == "1000"
 
@@ -104,7 +138,7 @@ def test_a_writable_folder_is_the_bases_users_where_none_is_named(app, tmp_path)
         ("/", "the whole image"),
         ("state", "not a plain absolute path"),
         ("/etc/hosts", "a file of the base"),
-        ("/app/main.py", "/app/main.py is a folder"),
+        ("/app/main.py", "/app/main.py is a folder of the option --writable"),
         ("/closed/cache", "/closed is closed to the image's user"),
     ],
 )

@@ -128,14 +128,17 @@ DistInfo Pyproject::editable_dist_info(const ImagePath& location, const std::str
     return info;
 }
 
+ImagePath Pyproject::path_file(const VenvInstall& venv) const {
+    return site_packages(venv.venv, venv.python) / ("_editable_" + file_stem_of(name()) + ".pth");
+}
+
 Tree Pyproject::editable_install(const ImagePath& location, const VenvInstall& venv,
                                  const std::string& locked_version) const try {
     const auto packages = site_packages(venv.venv, venv.python);
-    const auto stem = file_stem_of(name());
-    if (!is_word(stem, "_")) throw Error("'{}' is not a project's name", name());
+    if (!is_word(file_stem_of(name()), "_")) throw Error("'{}' is not a project's name", name());
 
     Tree files;
-    auto& paths = files[packages / ("_editable_" + stem + ".pth")].data;
+    auto& paths = files[path_file(venv)].data;
     for (const auto& root : module_roots()) paths += one_line((location / root).absolute()) + "\n";
     for (const auto& [script, target] : scripts()) {
         check_script_name(script);

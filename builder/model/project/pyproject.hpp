@@ -29,6 +29,8 @@ public:
 
     // The files that make the project at `location` importable from a venv. Only a package gets a dist-info.
     Tree editable_install(const ImagePath& location, const VenvInstall& venv, const std::string& locked_version) const;
+    // The one among them that puts its code on Python's path.
+    ImagePath path_file(const VenvInstall& venv) const;
 
 private:
     Table project() const { return top_.table("project"); }

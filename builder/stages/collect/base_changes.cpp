@@ -10,6 +10,24 @@ namespace {
 // An engine can change a file's owner only by storing the file again, and those files are held in memory.
 constexpr std::uint64_t most_bytes_made_writable = 50'000'000;
 
+// An empty folder would still import, as a namespace package. So a folder below `root` that loses all its files goes as
+// a whole.
+std::set<ImagePath> with_emptied_folders(const KnownPaths& base, const ImagePath& root,
+                                         const std::set<ImagePath>& leaving) {
+    std::set<ImagePath> staying = {root};
+    for (auto [entry, end] = entries_below(base.nodes, root); entry != end; ++entry) {
+        if (entry->second.is_folder() || leaving.contains(entry->first)) continue;
+        auto folder = entry->first.parent();
+        while (staying.insert(folder).second) folder = folder.parent();
+    }
+    std::set<ImagePath> removed;
+    for (auto path : leaving) {
+        while (path.is_below(root) && !staying.contains(path.parent())) path = path.parent();
+        removed.insert(path);
+    }
+    return removed;
+}
+
 // Finds what to remove from a venv of the base.
 class Uninstaller {
 public:
@@ -25,7 +43,7 @@ public:
         // Two projects may share a file, such as the __init__.py of a namespace.
         for (const auto& path : kept_) leaving_.erase(path);
         add_bytecode();
-        return with_emptied_folders();
+        return with_emptied_folders(base_, packages_, leaving_);
     }
 
 private:
@@ -59,22 +77,6 @@ private:
         }
     }
 
-    // An empty folder would still import, as a namespace package. So a folder that loses all its files goes as a whole.
-    std::set<ImagePath> with_emptied_folders() const {
-        std::set<ImagePath> staying = {packages_};
-        for (auto [entry, end] = entries_below(base_.nodes, packages_); entry != end; ++entry) {
-            if (entry->second.is_folder() || leaving_.contains(entry->first)) continue;
-            auto folder = entry->first.parent();
-            while (staying.insert(folder).second) folder = folder.parent();
-        }
-        std::set<ImagePath> removed;
-        for (auto path : leaving_) {
-            while (path.is_below(packages_) && !staying.contains(path.parent())) path = path.parent();
-            removed.insert(path);
-        }
-        return removed;
-    }
-
     const KnownPaths& base_;
     ImagePath venv_;
     ImagePath packages_;
@@ -87,6 +89,22 @@ std::set<ImagePath> replaced_packages(const std::set<std::string>& projects, Ima
     const auto packages = site_packages(python.venv, python.version);
     if (projects.empty() || !tree.base_paths().node(packages)) return {};
     return Uninstaller(tree.base_paths().whole(), python.venv, packages).remove(projects);
+}
+
+// An old package could outrank the module that took its place, so none of an earlier version's code may stay.
+std::set<ImagePath> replaced_code(const std::map<ImagePath, ImagePath>& editable, ImageTree& tree) {
+    std::set<ImagePath> code;
+    for (const auto& [path_file, folder] : editable) {
+        if (!tree.base_paths().node(path_file)) continue;
+        const auto real = tree.base().walk(folder).path;
+        for (auto [entry, end] = entries_below(tree.base_paths().whole().nodes, real); entry != end; ++entry) {
+            if (!entry->second.is_folder() && matches_any(entry->first.name(), {"*.py", "*.pyc"}) &&
+                !entry->first.is_below(tree.site().python.venv))
+                code.insert(entry->first);
+        }
+    }
+    if (code.empty()) return code;
+    return with_emptied_folders(tree.base_paths().whole(), tree.base().walk(project_root).path, code);
 }
 
 // The base's entries whose owner or mode is to change, with no content yet.
@@ -112,9 +130,10 @@ bool BaseChanges::removes(const ImagePath& path) const {
     return false;
 }
 
-BaseChanges base_changes(const ImagePlan& image, const PlatformPlan& plan, const std::set<std::string>& projects,
+BaseChanges base_changes(const ImagePlan& image, const PlatformPlan& plan, const VenvContents& installed,
                          ImageTree& tree, BaseReader& bases) {
-    BaseChanges changes{.removed = replaced_packages(projects, tree)};
+    BaseChanges changes{.removed = replaced_packages(installed.projects, tree)};
+    changes.removed.merge(replaced_code(installed.editable, tree));
     auto entries = entries_made_writable(changes, tree);
     std::set<ImagePath> files;
     for (const auto& [path, node] : entries) {

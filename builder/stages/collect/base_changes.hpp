@@ -12,9 +12,15 @@ struct BaseChanges {
     bool removes(const ImagePath& path) const;
 };
 
-// Removes from the base's venv each of `projects`, which the image installs there anew, as pip would uninstall it.
-// Gives what the base has in a writable folder its new owner and mode.
-BaseChanges base_changes(const ImagePlan& image, const PlatformPlan& plan, const std::set<std::string>& projects,
+// What an image installs in its venv.
+struct VenvContents {
+    std::set<std::string> projects;
+    std::map<ImagePath, ImagePath> editable;  // by its .pth file, the folder of each project that is editable
+};
+
+// Removes the base's version of each project that is `installed` anew: from the venv as pip would uninstall it, and of
+// an editable one its code too. Gives what the base has in a writable folder its new owner and mode.
+BaseChanges base_changes(const ImagePlan& image, const PlatformPlan& plan, const VenvContents& installed,
                          ImageTree& tree, BaseReader& bases);
 
 }  // namespace cudalayer

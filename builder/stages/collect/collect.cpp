@@ -59,28 +59,33 @@ Tree bytecode_of(const HostTree& files, const std::string& python) {
     return PythonCompiler(python).compile(sources);
 }
 
-// By the name of each member of the project's workspace, the files that install it.
-std::map<std::string, Tree> installed_members(const Request& request, const PlatformPlan& plan) {
-    const VenvInstall venv{request.venv.value_or(default_venv), plan.python_target().python};
-    std::map<std::string, Tree> members;
+VenvInstall venv_of(const Request& request, const PlatformPlan& plan) {
+    return {request.venv.value_or(default_venv), plan.python_target().python};
+}
+
+// The files that install the members of the project's workspace.
+Tree installed_members(const Request& request, const PlatformPlan& plan) {
+    Tree files;
     for (const auto& member : plan.members) {
         const Pyproject own(request.project / member.folder.str());
-        members[own.name()] = own.editable_install(project_root / member.folder, venv, member.version);
+        graft(files, {}, own.editable_install(project_root / member.folder, venv_of(request, plan), member.version));
     }
-    return members;
+    return files;
 }
 
-// Every Python project that an application's venv gets.
-std::set<std::string> projects_in_venv(const Request& request, const PlatformPlan& plan,
-                                       const std::map<std::string, Tree>& members) {
-    std::set<std::string> projects;
-    for (const auto& member : members) projects.insert(member.first);
-    for (const auto& part : plan.venv_parts(request)) projects.insert(WheelName::parse(part.wheel.file).project);
-    return projects;
+VenvContents venv_contents(const Request& request, const PlatformPlan& plan) {
+    VenvContents contents;
+    for (const auto& member : plan.members) {
+        const Pyproject own(request.project / member.folder.str());
+        contents.projects.insert(own.name());
+        contents.editable[own.path_file(venv_of(request, plan))] = project_root / member.folder;
+    }
+    for (const auto& part : plan.venv_parts(request))
+        contents.projects.insert(WheelName::parse(part.wheel.file).project);
+    return contents;
 }
 
-void add_project(const HostTree& project, const std::map<std::string, Tree>& members, const Request& request,
-                 const PlatformPlan& plan, FileStack& stack) {
+void add_project(const HostTree& project, const Request& request, const PlatformPlan& plan, FileStack& stack) {
     HostTree data;
     HostTree code;
     for (const auto& [path, file] : project) {
@@ -88,9 +93,16 @@ void add_project(const HostTree& project, const std::map<std::string, Tree>& mem
         (is_data ? data : code)[project_root / path] = file;
     }
     if (request.bytecode) add_generated(code, bytecode_of(code, plan.python_target().python));
-    Tree installed;
-    for (const auto& member : members) graft(installed, {}, member.second);
-    stack.add_project(std::move(data), std::move(code), installed);
+    stack.add_project(std::move(data), std::move(code), installed_members(request, plan));
+}
+
+// A --copy of that very file brings it back, and tells of it.
+void drop_copied_credentials(std::vector<LeftOut>& left_out, const Request& request) {
+    for (const auto& copy : request.copies) {
+        std::erase_if(left_out, [&](const LeftOut& item) {
+            return item.is_secret() && request.project / item.path.str() == copy.source;
+        });
+    }
 }
 
 void set_default_command(Request& request) {
@@ -149,10 +161,8 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
 
     std::vector<FileStack::CopiedFiles> copied;
     for (auto& plan : image.platforms) {
-        const auto members = installed_members(request, plan);
-        FileStack stack(image, plan, projects_in_venv(request, plan, members), inputs.bases, inputs.wheels,
-                        inputs.reporter);
-        if (has_project) add_project(project.files, members, request, plan, stack);
+        FileStack stack(image, plan, venv_contents(request, plan), inputs.bases, inputs.wheels, inputs.reporter);
+        if (has_project) add_project(project.files, request, plan, stack);
         const bool is_last = &plan == &image.platforms.back();
         for (std::size_t i = 0; i < copies.size(); ++i)
             stack.add_copy(request.copies[i], is_last ? std::exchange(copies[i].files, {}) : copies[i].files);
@@ -163,6 +173,7 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     std::vector<FileReport> reports;
     if (has_project) {
         set_default_command(request);
+        drop_copied_credentials(project.left_out, request);
         auto files = std::make_shared<const HostTree>(std::exchange(project.files, {}));
         reports.push_back(report_of(std::move(project), std::nullopt, {files}));
     }

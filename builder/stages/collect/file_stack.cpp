@@ -10,17 +10,21 @@ namespace cudalayer {
 // Larger files are compressed a second time when they are sent, so that they do not fill the disk.
 constexpr std::uint64_t most_bytes_kept = 1'000'000'000;
 
-FileStack::FileStack(ImagePlan& image, PlatformPlan& plan, const std::set<std::string>& projects, BaseReader& bases,
+FileStack::FileStack(ImagePlan& image, PlatformPlan& plan, const VenvContents& installed, BaseReader& bases,
                      const WheelSources& wheels, Reporter& reporter)
     : image_(image),
       plan_(plan),
       wheels_(wheels),
       reporter_(reporter),
       tree_(image, plan, bases),
-      base_changes_(base_changes(image, plan, projects, tree_, bases)),
+      base_changes_(base_changes(image, plan, installed, tree_, bases)),
       config_(tree_.planned_config_files()) {
     without_wheels_.add_layer("the base", [this](const ImagePath& path) {
         return base_changes_.removes(path) ? std::nullopt : tree_.base_paths().node(path);
+    });
+    // The config layer makes these folders too, but a message is to name what the user typed.
+    without_wheels_.add_layer("the option --writable", [this](const ImagePath& path) {
+        return tree_.writable().folders.contains(path) ? nodes_in(config_)(path) : std::nullopt;
     });
     without_wheels_.add_layer("the config layer", nodes_in(config_));
     paths_ = without_wheels_;
@@ -143,7 +147,18 @@ FileLayers FileStack::layers_of(FileSet& set) const {
     return made;
 }
 
+std::optional<std::string> FileStack::read_own_file(const ImagePath& path) const {
+    constexpr std::uint64_t largest = 16'000'000;
+    const auto real = paths_.walk(path).path;
+    for (const auto& set : sets_) {
+        const auto found = set.files.find(real);
+        if (found != set.files.end() && found->second.has_source()) return read_file(found->second.source(), largest);
+    }
+    return std::nullopt;
+}
+
 std::vector<FileStack::CopiedFiles> FileStack::finish() {
+    tree_.check_copied_accounts([this](const ImagePath& path) { return read_own_file(path); });
     // An edit of the code is the most frequent change, so its layer goes last.
     sets_.sort([](const FileSet& a, const FileSet& b) { return a.role == Role::Copy && b.role != Role::Copy; });
     std::vector<FileLayers> all;

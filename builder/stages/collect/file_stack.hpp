@@ -12,8 +12,7 @@ namespace cudalayer {
 // A file that a later set replaces is taken out of its own, so that the order of the layers is free.
 class FileStack : Immovable {
 public:
-    // `projects` are those that the image installs in its venv.
-    FileStack(ImagePlan& image, PlatformPlan& plan, const std::set<std::string>& projects, BaseReader& bases,
+    FileStack(ImagePlan& image, PlatformPlan& plan, const VenvContents& installed, BaseReader& bases,
               const WheelSources& wheels, Reporter& reporter);
 
     // `installed` makes the project importable from the venv.
@@ -39,6 +38,7 @@ private:
     const PathTree& wheel_paths();
     bool is_among_wheels(const ImagePath& path) const;
     bool outranks_a_pinned_layer(const HostTree& files) const;
+    std::optional<std::string> read_own_file(const ImagePath& path) const;
     FileLayers layers_of(FileSet& set) const;
 
     ImagePlan& image_;

@@ -71,31 +71,67 @@ void ImageTree::write_accounts(const ImagePath& file, const std::string& before,
 
 void ImageTree::set_up_user(const std::string& base_user) {
     const Accounts before{.passwd = read_accounts(passwd_file), .group = read_accounts(group_file)};
-    if (overrides_.user.empty()) {
-        identity_ = before.identify(base_user);
-        return;
+    accounts_ = before;
+    named_user_ = overrides_.user.empty() ? base_user : overrides_.user;
+    if (!overrides_.user.empty()) {
+        overrides_.user = with_context(image_.request.source_of("user", "--user"),
+                                       [&] { return add_missing_accounts(named_user_, accounts_); });
     }
-    auto after = before;
-    overrides_.user = with_context(image_.request.source_of("user", "--user"),
-                                   [&] { return add_missing_accounts(overrides_.user, after); });
-    write_accounts(passwd_file, before.passwd, after.passwd);
-    write_accounts(group_file, before.group, after.group);
-    identity_ = after.identify(overrides_.user);
-    if (identity_.uid == 0) return;
+    identity_ = accounts_.identify(named_user_);
+    if (overrides_.user.empty()) return;
 
-    const auto user = after.find_user(split_once(overrides_.user, ":").first).value();
-    const bool is_added = after.passwd != before.passwd;
-    const bool has_home = !is_added && !user.home.empty() && paths_.is_folder(user.home);
-    if (has_home) return;
-    if (!paths_.has(added_home)) added_files_[added_home] = Node::folder(01777);
-    // An engine takes the home from passwd unless HOME is set. So we set that where the base's is for another user than
-    // ours, and where passwd gives one of the base's users a home that is not there.
-    const auto& base_env = site_.base_env;
-    const bool base_sets_home = base_env.contains("HOME");
-    if (is_added ? base_sets_home : !base_sets_home) overrides_.env.emplace("HOME", added_home);
+    write_accounts(passwd_file, before.passwd, accounts_.passwd);
+    write_accounts(group_file, before.group, accounts_.group);
+    const auto user = accounts_.find_user(split_once(named_user_, ":").first).value();
+    // A base that added this user gave the number, for Kubernetes' sake.
+    if (named_user_ == user.name && base_user == std::to_string(user.uid)) overrides_.user = base_user;
+    const bool is_added = accounts_.passwd != before.passwd;
+    const bool base_runs_as_another = is_added || before.identify(base_user).uid != user.uid;
+    set_up_home(user, is_added, base_runs_as_another);
     for (const auto* name : {"USER", "LOGNAME"}) {
-        if (base_env.contains(name)) overrides_.env.emplace(name, user.name);
+        if (base_runs_as_another && site_.base_env.contains(name)) overrides_.env.emplace(name, user.name);
     }
+}
+
+bool ImageTree::can_write_to(const ImagePath& folder) const {
+    constexpr unsigned write_and_enter = 3;
+    if (!paths_.is_folder(folder)) return false;
+    const auto node = paths_.find(paths_.walk(folder).path).value().node;
+    return (node.permissions_of(identity_.uid, identity_.groups) & write_and_enter) == write_and_enter;
+}
+
+// An engine takes the home from passwd unless HOME is set. So we set that only where the one it would take is wrong.
+void ImageTree::set_up_home(const Accounts::User& user, bool is_added, bool base_runs_as_another) {
+    if (user.uid == 0) return;
+    const bool has_home = !is_added && !user.home.empty() && paths_.is_folder(user.home);
+    if (!has_home && !paths_.has(added_home)) added_files_[added_home] = Node::folder(01777);
+
+    const auto home = has_home ? user.home : std::string(added_home);
+    const auto base_home = site_.base_env.find("HOME");
+    const bool is_wrong = base_home == site_.base_env.end()
+                              ? user.home != home
+                              : is_added || (base_runs_as_another && !can_write_to(base_home->second));
+    if (is_wrong) overrides_.env.emplace("HOME", home);
+}
+
+void ImageTree::check_copied_accounts(const ReadCopied& read_copied) const {
+    // Otherwise nothing in the image holds the user's number, and the engine looks the name up.
+    if (overrides_.user == image_.request.config.user && writable_.folders.empty()) return;
+    const Accounts copied{.passwd = read_copied(passwd_file).value_or(accounts_.passwd),
+                          .group = read_copied(group_file).value_or(accounts_.group)};
+    const auto found = copied.identify(named_user_);
+    const bool names_a_group = !split_once(named_user_, ":").second.empty();
+    if (found.uid == identity_.uid && (!names_a_group || found.gid == identity_.gid)) return;
+
+    auto error =
+        Error("a copy replaces /etc/passwd or /etc/group, and does not give '{}' the number that the image does",
+              named_user_);
+    if (found.uid && found.gid) {
+        error.set_hint("pass the numbers of the copied file: --user {}:{}", *found.uid, *found.gid);
+    } else {
+        error.set_hint("leave that copy out, since --user adds a user by itself");
+    }
+    throw std::move(error).usage();
 }
 
 void ImageTree::set_up_writable() {
