@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <new>
 
 #include "layers/util/error.hpp"
 #include "layers/util/task.hpp"
@@ -18,6 +19,12 @@ constexpr unsigned between_blocks = 128;
 // zlib takes its fast path only while the longest match would still fit.
 constexpr std::size_t room_for_fast_path = 512;
 
+// zlib-ng would ask for aligned memory, which glibc before 2.38 hardly reuses: torch's wheel then took 160 MB more.
+void* allocate_plainly(void* /*opaque*/, uInt items, uInt size) {
+    return operator new(std::size_t{items} * size, std::nothrow);
+}
+void free_plainly(void* /*opaque*/, void* memory) { operator delete(memory); }
+
 void check_status(int status, const z_stream& stream) {
     // Z_BUF_ERROR says only that more input is needed.
     if (status == Z_OK || status == Z_BUF_ERROR) return;
@@ -32,6 +39,8 @@ Inflater::Inflater(Sink& out, std::uint64_t likely_size)
     : out_(out),
       stream_(std::make_unique<z_stream>()),
       buffer_(std::min<std::uint64_t>(likely_size, chunk_size) + room_for_fast_path, '\0') {
+    stream_->zalloc = allocate_plainly;
+    stream_->zfree = free_plainly;
     // A negative size of the window means a stream with no header and no trailer.
     check_status(inflateInit2(stream_.get(), -MAX_WBITS), *stream_);
 }

@@ -128,3 +128,8 @@ def test_another_folder_user_umask_and_cache_give_one_digest(service, registry):
         shutil.copytree(service.cwd, other.cwd, dirs_exist_ok=True, copy_function=shutil.copyfile)
         run("chown", "-R", "65534:65534", folder)
         assert other.digest(*words, "--jobs=1", user=65534, group=65534, umask=0o077) == service.digest(*words)
+
+
+def test_the_released_file_builds_it_in_little_memory(service, python_base, tmp_path):
+    tool = Tool(tmp_path, real.released("linux-amd64"), CUDALAYER_INDEX_URL=service.index.simple)
+    assert tool.cost("build", service.cwd, "--base", python_base, "-o", "out")[1] < 100
