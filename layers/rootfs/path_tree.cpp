@@ -15,7 +15,9 @@ std::optional<PathTree::Entry> PathTree::find(const ImagePath& path) const {
     }
     const auto claimed = claims_.find(path.str());
     if (claimed == claims_.end()) return found;
-    return Entry{claimed->second.is_folder ? Node::folder() : Node(), claimants_[claimed->second.claimant]};
+    const auto& owner = claimants_[claimed->second.claimant];
+    if (link_targets_.contains(path)) return Entry{Node::link(link_targets_.at(path)), owner};
+    return Entry{claimed->second.is_folder ? Node::folder() : Node(), owner};
 }
 
 Walk PathTree::walk(const ImagePath& path) const {

@@ -43,6 +43,8 @@ public:
     };
     // Gives `owner` a file, and plain folders above it. Where a file and a folder clash, nothing changes.
     std::optional<Clash> claim(const std::string& owner, const ImagePath& path, std::uint32_t crc = 0);
+    // Makes a file that is claimed a link.
+    void set_link(const ImagePath& path, std::string target) { link_targets_[path] = std::move(target); }
     // For the toolkit's wheels, which may share no file. Throws, naming both owners.
     void claim_alone(const std::string& owner, const ImagePath& path);
 
@@ -60,6 +62,7 @@ private:
     std::vector<Layer> layers_;
     std::vector<std::string> claimants_;
     std::unordered_map<std::string, Claim> claims_;  // on top of the layers
+    std::map<ImagePath, std::string> link_targets_;  // of the few claims that are links
 };
 
 }  // namespace cudalayer

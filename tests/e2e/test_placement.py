@@ -86,6 +86,16 @@ def test_a_file_and_a_folder_never_replace_each_other(app, pins, name, destinati
     assert cause in app.error(*pins, "--copy", f"../more:{destination}", status=2)
 
 
+@pytest.mark.parametrize("link", ["usr/local/cuda/lib64/libcudart.so", f"{SITE}/nvidia/runtime/lib/libcudart.so.12"])
+def test_a_copy_follows_a_link_that_comes_with_a_component(app, link):
+    app.write({"../own": "own"})
+    words = ("12.1", "-c", "runtime", "--venv=/venv", *app.base, f"--copy=../own:/{link}", "-o", app.out)
+    app.tool("build", *words)
+    image = Layout(app.out)
+    files = [name for name, member in image.members(image.layers[-1]).items() if not member.isdir()]
+    assert files == ["usr/local/cuda/lib64/libcudart.so.12"]
+
+
 def test_a_credential_that_a_copy_brings_is_not_said_to_stay_out(app):
     app.write({".env": "A=1", "other.env": "B=2"})
     assert app.build("--copy", ".env:/app/.env")[".env"] == b"A=1"

@@ -61,7 +61,9 @@ const PathTree& FileStack::wheel_paths() {
         for (const auto& file : files) paths.claim("a wheel", file.path);
     }
     for (const auto& [path, node] : tree_.config_files("")) {
-        if (!node.is_folder() && !config_.contains(path)) paths.claim("a wheel", path);
+        if (node.is_folder() || config_.contains(path)) continue;
+        paths.claim("a wheel", path);
+        if (node.is_link()) paths.set_link(path, node.data);
     }
     return paths;
 }

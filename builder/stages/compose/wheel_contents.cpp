@@ -63,7 +63,10 @@ void claim_components(const PlatformPlan& plan, const Findings& known, PathTree&
         const auto placement = with_context(part.wheel.file, [&] {
             return place_members(facts->members, std::get<ToolkitTree>(part.scheme), part.exclude);
         });
-        for (const auto& entry : placement.entries) paths.claim_alone(part.wheel.file, placement.root / entry.path);
+        for (const auto& entry : placement.entries) {
+            paths.claim_alone(part.wheel.file, placement.root / entry.path);
+            if (entry.node.is_link()) paths.set_link(placement.root / entry.path, entry.node.data);
+        }
     }
 }
 
