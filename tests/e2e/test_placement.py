@@ -118,6 +118,19 @@ def test_a_lock_spares_reading_the_base_for_a_copy(app, tmp_path):
     assert app.tool.digest(".", "--lock", "cudalayer.lock", "-o", app.out) == digest
 
 
+def test_an_edit_does_not_load_all_of_a_bases_paths_and_another_copy_does(app, tmp_path):
+    app.write({"../f": "f"})
+    files = {f"opt/many/{n}": b"" for n in range(2000)} | {"srv/here": "../opt/many"}
+    app.base = ("--base", write_python_base(tmp_path / "large", files))
+    first = app.tool.digest(".", *app.base, "-o", app.out)
+    (whole,) = (path for path in app.tool.cache.rglob("*.json") if b"opt/many/1999" in path.read_bytes())
+    whole.unlink()
+    assert app.tool.digest(".", *app.base, "-o", app.out) == first
+    assert not whole.exists()
+    assert app.build("--copy=../f:/srv/here", below="opt/many")["f"] == b"f"
+    assert whole.exists()
+
+
 def test_a_base_with_names_that_are_not_utf8_can_be_cached(app, tmp_path):
     app.write({"../f": ""})
     odd = write_python_base(tmp_path / "odd", {"caf\udce9/a": b"", "data": "caf\udce9"})

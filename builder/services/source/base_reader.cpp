@@ -4,6 +4,11 @@
 #include "layers/rootfs/base_scan.hpp"
 
 namespace cudalayer {
+namespace {
+
+Digest excerpt_key(const Digest& scan_key) { return Digest::of(scan_key.hex() + " excerpt"); }
+
+}  // namespace
 
 MinimalBase unpack_minimal_base(const MinimalPlan& plan, Packages& mirror) {
     MinimalBase base(plan);
@@ -52,8 +57,24 @@ Digest BaseReader::scan_key(const PlatformPlan& plan) const {
 std::optional<BaseFacts> BaseReader::known_facts(const PlatformPlan& plan) const {
     const auto key = scan_key(plan);
     if (scanned_.contains(key)) return scanned_.at(key);
+    if (auto excerpt = book_.base_facts(excerpt_key(key))) return excerpt;
     const auto cached = book_.base_facts(key);
     return cached ? cached : book_.adopted_base_facts(plan.base_id().value());
+}
+
+void BaseReader::remember_excerpt(const PlatformPlan& plan, const KnownPaths& asked) {
+    if (plan.base_image() == nullptr) return;
+    const auto key = scan_key(plan);
+    if (!scanned_.contains(key) || !scanned_.at(key).paths->is_whole) return;
+
+    // The answers are taken from the scan, since those in `asked` may be an old lock's.
+    auto facts = scanned_.at(key);
+    BasePaths whole(facts.paths, {});
+    for (const auto& entry : asked.nodes) whole.node(entry.first);
+    for (const auto& path : asked.absent) whole.node(path);
+    for (const auto& entry : asked.texts) whole.text(entry.first);
+    facts.paths = std::make_shared<KnownPaths>(whole.answers());
+    book_.remember_base(excerpt_key(key), facts);
 }
 
 BaseFacts BaseReader::facts(const ImageName& name, const PlatformPlan& plan) {
@@ -63,9 +84,10 @@ BaseFacts BaseReader::facts(const ImageName& name, const PlatformPlan& plan) {
 
 BasePaths BaseReader::paths(const ImageName& name, const PlatformPlan& plan) {
     const auto read_whole = [this, &name, &plan] {
-        auto known = known_facts(plan);
-        if (!known || !known->paths->is_whole) known = scan(name, plan);
-        return (scanned_[scan_key(plan)] = *known).paths;
+        const auto key = scan_key(plan);
+        if (scanned_.contains(key) && scanned_.at(key).paths->is_whole) return scanned_.at(key).paths;
+        const auto cached = book_.base_facts(key);
+        return (scanned_[key] = cached ? *cached : scan(name, plan)).paths;
     };
     if (plan.base_facts) return {plan.base_facts->paths, read_whole};
     return {std::make_shared<KnownPaths>(KnownPaths{.is_whole = !plan.base_id()}), read_whole};

@@ -37,6 +37,8 @@ public:
     BaseFacts facts(const ImageName& name, const PlatformPlan& plan);
     // The arguments must outlive the result.
     BasePaths paths(const ImageName& name, const PlatformPlan& plan);
+    // Caches these paths apart from the rest, since loading all of a large base's would slow down every later edit.
+    void remember_excerpt(const PlatformPlan& plan, const KnownPaths& asked);
 
     // The content of these files, whose paths hold no link. Refuses more than `limit` bytes.
     using Texts = std::map<ImagePath, std::string>;

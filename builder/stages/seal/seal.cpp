@@ -56,8 +56,10 @@ void take_in(ImagePlan& image, const Digest& key, const Written& written) {
 // A lock and an inventory keep only those of the base's paths that the image depends on.
 void trim_base_facts(ImagePlan& image, BaseReader& bases) {
     for (auto& plan : image.platforms) {
-        if (plan.base_facts)
-            plan.base_facts->paths = std::make_shared<KnownPaths>(ImageTree(image, plan, bases).base_answers());
+        if (!plan.base_facts) continue;
+        const auto answers = std::make_shared<KnownPaths>(ImageTree(image, plan, bases).base_answers());
+        bases.remember_excerpt(plan, *answers);
+        plan.base_facts->paths = answers;
     }
 }
 
