@@ -160,7 +160,7 @@ TEST(Inflater, StopsWithinOneWriteWhenItIsCancelled) {
     });
     task.cancel();
     is_cancelled = true;
-    EXPECT_THAT([&] { task.join(); }, refuses("interrupted"));
+    EXPECT_THROW(task.join(), Interrupted);
     EXPECT_LT(content.text.size(), 2 * chunk_size);
 }
 
