@@ -92,20 +92,13 @@ def test_a_real_credential_helper(tool, push, guarded, tmp_path_factory):
 
 def test_tokens_that_expire_in_mid_push(tool, index, certificates, tmp_path):
     with TokenService(certificates, USER, SECRET) as tokens, Registry(tmp_path / "r", auth=tokens.config) as registry:
-        tokens.life, pauses = 3, [4]
-
-        def pause_once(request):
-            """A newer curl sends its headers with the body's first bytes, so a pause in each try would be fatal."""
-            if request.matches(r"cudnn.*whl") and "Range" not in request.headers and pauses:
-                time.sleep(pauses.pop())
-
-        index.hook = pause_once
+        tokens.life = 2
+        index.hook = lambda request: request.matches(r"cudnn.*whl") and "Range" not in request.headers and time.sleep(3)
         log_in(tool, registry.host)
-        # On a busy machine, making the minimal base can be such a pause.
-        tool("build", *IMAGE, "--base=scratch", "--push", "-t", f"{registry.host}/a/b:1", "-v", "--no-sbom")
+        tool("build", *IMAGE, "--push", "-t", f"{registry.host}/a/b:1", "-v", "--no-sbom")
         requests = registry.requests()
     assert [line for line in requests if "/a/b/" in line and line.endswith(" 401")]
-    assert len([line for line in requests if line.startswith("PATCH") and line.endswith(" 202")]) == 6
+    assert len([line for line in requests if line.startswith("PATCH") and line.endswith(" 202")]) == 7
     assert_no_secret(tool, *tokens.issued)
 
 
@@ -139,6 +132,54 @@ def test_only_the_closing_put_is_repeated_and_the_first_realm_is_kept(tool, fron
         tool("build", "12.1", "-c", "nccl", "--base=scratch", "--push", "-t", f"{front.host}/{repo}:1", "--no-sbom")
     assert (len(front.seen("^PATCH")), len(front.seen("^PUT .*digest="))) == (3, 4)
     assert (decoy.log, tokens.seen("service")) == ([], [])
+
+
+class ShortTokens(Tokens):
+    """Its tokens say that they last one second, and last two, so that a busy machine gets none refused."""
+
+    def __init__(self, front):
+        super().__init__(front)
+        self.expiry, self.refused = {}, []
+
+    def guard(self, request):
+        if self.expiry.get(request.headers.get("Authorization"), 0) < time.monotonic():
+            self.refused.append(request.command)
+            request.reply(401, headers={"WWW-Authenticate": self.challenge})
+
+    def serve(self, request):
+        token = os.urandom(8).hex()
+        self.expiry["Bearer " + token] = time.monotonic() + 2
+        request.reply(200, {"token": token, "expires_in": 1})
+
+
+def test_an_upload_takes_its_token_when_its_first_byte_is_ready(tool, index, front, repo):
+    # With a lock and an empty cache, each wheel is first fetched while its layer is uploaded.
+    tool("lock", *IMAGE, "-o", "a.lock")
+    shutil.rmtree(tool.cache)
+    index.hook = lambda request: request.matches(r"cudnn.*whl") and "Range" not in request.headers and time.sleep(3)
+    with ShortTokens(front) as tokens:
+        tool("build", "--lock=a.lock", "--push", "-t", f"{front.host}/{repo}:1")
+    assert "PATCH" not in tokens.refused
+
+
+def test_a_redirected_upload_takes_its_token_anew_and_keeps_it_from_storage(tool, front, registry, repo):
+    with ShortTokens(front) as tokens, Front(registry.host) as storage:
+
+        def redirect(request):
+            tokens.guard(request)
+            if request.answered or not request.matches("^PATCH"):
+                return
+            if "again" in request.query:
+                request.reply(307, headers={"Location": storage.url + request.path})
+            else:
+                time.sleep(2.1 if len(front.seen("^PATCH")) == 1 else 0)
+                request.reply(307, headers={"Location": request.path + "&again=1"})
+
+        front.hook = redirect
+        tool("build", "12.1", "-c", "nccl", "--base=scratch", "--push", "-t", f"{front.host}/{repo}:1")
+    assert "PATCH" not in tokens.refused
+    assert storage.seen("^PATCH")
+    assert not any("Authorization" in headers for headers in storage.headers)
 
 
 def test_an_identity_token_wins_and_is_posted(tool, front, repo):

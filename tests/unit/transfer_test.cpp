@@ -132,5 +132,64 @@ TEST_F(Transfers, ExhaustionIsNotSwallowedWhileASessionIsAbandoned) {
     EXPECT_THROW(Uploader(repository).check(), Exhausted);
 }
 
+// A registry and its token service. A token does not say how long it lasts, and expires when the test says so.
+class ExpiringTokens final : public http::Transport {
+public:
+    http::Response exchange(const http::Request& request, std::chrono::seconds /*stall_limit*/) override {
+        const auto token = fmt::format("t{}", generation_);
+        if (request.url.wire().starts_with("http://127.0.0.1/token"))
+            return {.status = 200, .url = request.url, .body = R"({"token": ")" + token + R"("})"};
+        NullSink body;
+        if (request.produce) request.produce(body);
+        if (request.authorization() == fmt::format("Bearer t{}", generation_)) return {202, request.url};
+        return {401, request.url, {{"www-authenticate", R"(Bearer realm="http://127.0.0.1/token")"}}};
+    }
+    void expire() { ++generation_; }
+
+private:
+    int generation_ = 0;
+};
+
+TEST_F(Transfers, ABodyThatIsMadeAgainTakesNoTokenThatExpiredMeanwhile) {
+    ExpiringTokens registry;
+    http::Client own_client(registry, {}, reporter);
+    Repository repository(Reference::parse("127.0.0.1/a"), Repository::Access::Push, own_client);
+    const auto url = repository.url("blobs/uploads/1");
+    int times_made = 0;
+    const auto slowly = [&](Sink& out) {
+        ++times_made;
+        repository.send({.url = url});  // as another upload would, which renews the token
+        registry.expire();
+        out.write(content);
+    };
+    EXPECT_TRUE(repository.send({.method = "PATCH", .url = url, .produce = slowly}).ok());
+    EXPECT_EQ(times_made, 2);
+}
+
+// The token's error ends the request before it connects.
+Strings steps_until_the_token(const Strings& writes) {
+    Strings steps;
+    http::Request request{.method = "PATCH", .url = http::Url::parse("http://127.0.0.1:9/")};
+    request.authorization = []() -> std::string { throw Error("no token"); };
+    request.produce = [&](Sink& out) {
+        for (const auto& bytes : writes) {
+            steps.push_back("write " + bytes);
+            out.write(bytes);
+        }
+        steps.emplace_back("end");
+    };
+    EXPECT_THAT([&] { http::curl_transport()->exchange(request, std::chrono::seconds(1)); }, refuses("no token"));
+    return steps;
+}
+
+TEST(CurlTransport, AsksForTheTokenAtTheFirstByte) {
+    EXPECT_EQ(steps_until_the_token({"", "a", "b"}), (Strings{"write ", "write a"}));
+}
+
+TEST(CurlTransport, AsksForTheTokenAtTheEndOfAnEmptyBody) {
+    EXPECT_EQ(steps_until_the_token({}), Strings{"end"});
+    EXPECT_EQ(steps_until_the_token({""}), (Strings{"write ", "end"}));
+}
+
 }  // namespace
 }  // namespace cudalayer::test

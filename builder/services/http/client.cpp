@@ -49,8 +49,10 @@ Response Client::send(const Request& request) {
     auto hop = request;
     for (int redirects = 0; redirects <= 10; ++redirects) {
         const bool at_home = hop.url.origin() == request.url.origin();
-        hop.authorization = at_home ? request.authorization : "";
-        if (hop.authorization.empty()) hop.authorization = hop.url.authorization();
+        hop.authorization = [&] {
+            const auto given = at_home ? request.authorization() : "";
+            return given.empty() ? hop.url.authorization() : given;
+        };
         // A netrc entry holds for every port of its host, and a default entry for every host. So another host gets
         // its entry only by asking, and another port never.
         hop.netrc = request.netrc && at_home;

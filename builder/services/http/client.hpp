@@ -40,7 +40,9 @@ struct Request {
     std::string method = "GET";
     Url url;
     Strings headers;
-    std::string authorization;  // sent to `url`'s origin only, whatever the redirects
+    // Gives the Authorization header, or "" for none. It is sent to `url`'s origin only, whatever the redirects. It is
+    // asked each time the request goes out, which for a streamed body is when the first byte is ready.
+    std::function<std::string()> authorization = [] { return std::string(); };
     bool netrc = false;
     bool compressed = false;
     Tls tls;

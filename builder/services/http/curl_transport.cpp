@@ -24,11 +24,11 @@ public:
         : multi_(multi), request_(request), stall_limit_(stall_limit), response_{.url = request.url} {
         set_request();
         set_route();
-        curl_multi_add_handle(multi_, easy_.get());
     }
     ~Transfer() override { curl_multi_remove_handle(multi_, easy_.get()); }
 
     void write(std::string_view bytes) override {
+        if (bytes.empty()) return;
         pending_ = bytes;
         drive([&] { return pending_.empty(); });
         if (!pending_.empty()) throw Answered();
@@ -76,8 +76,6 @@ private:
         set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
         if (request_.receive) set(CURLOPT_BUFFERSIZE, static_cast<long>(chunk_size));
         if (request_.compressed) set(CURLOPT_ACCEPT_ENCODING, "");
-        if (request_.netrc && request_.authorization.empty())
-            set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
         if (const auto netrc = environment("NETRC"); !netrc.empty()) set(CURLOPT_NETRC_FILE, netrc.c_str());
 
         set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
@@ -92,8 +90,18 @@ private:
         }
         add_header("Expect:");
         for (const auto& header : request_.headers) add_header(header);
-        if (!request_.authorization.empty()) add_header("Authorization: " + request_.authorization);
+    }
+
+    // This waits for the body's first byte, which may take longer to make than a token lasts.
+    void launch() {
+        if (const auto authorization = request_.authorization(); !authorization.empty()) {
+            add_header("Authorization: " + authorization);
+        } else if (request_.netrc) {
+            set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
+        }
         set(CURLOPT_HTTPHEADER, headers_.get());
+        curl_multi_add_handle(multi_, easy_.get());
+        launched_ = true;
     }
 
     void set_route() {
@@ -184,6 +192,7 @@ private:
 
     template <class Enough>
     void drive(Enough enough) {
+        if (!launched_) launch();
         if (!result_ && request_.produce) curl_easy_pause(easy_.get(), CURLPAUSE_CONT);
         active_ = Clock::now();
         while (!result_ && !enough()) {
@@ -249,6 +258,7 @@ private:
     Strings authority_sources_;
     std::string_view pending_;
     Sink* receiver_ = nullptr;
+    bool launched_ = false;
     bool produced_ = false;
     bool started_ = false;
     bool dropped_ = false;

@@ -49,6 +49,11 @@ std::string Login::authorization(const Strings& scopes, const http::Tls& tls) {
     return token.header;
 }
 
+void Login::drop_token(const Strings& scopes) {
+    const std::lock_guard lock(mutex_);
+    tokens_.erase(scopes);
+}
+
 Login::Token Login::fetch_token(const Strings& scopes, const http::Tls& tls) {
     const auto realm = with_context(repository_.registry + "'s token realm",
                                     [&] { return http::Url::parse(challenge_.parameter("realm")); });
@@ -69,7 +74,8 @@ Login::Token Login::fetch_token(const Strings& scopes, const http::Tls& tls) {
     } else {
         if (!service.empty()) request.url = request.url.with_query("service", service);
         for (const auto& scope : scopes) request.url = request.url.with_query("scope", scope);
-        if (!found.empty()) request.authorization = http::basic_authorization(found.user, found.password);
+        if (!found.empty())
+            request.authorization = [&] { return http::basic_authorization(found.user, found.password); };
     }
     const auto asked_at = std::chrono::steady_clock::now();
     const auto response = client_.fetch(request);

@@ -12,6 +12,8 @@ public:
 
     // The Authorization header for these scopes; empty until the registry has asked for one.
     std::string authorization(const Strings& scopes, const http::Tls& tls);
+    // Makes the next authorization() for these scopes fetch a new token.
+    void drop_token(const Strings& scopes);
     // Takes in a 401 to a request that carried `sent`. False where another try cannot do better.
     bool refused(const http::Response& response, const std::string& sent);
     // What to check when access is denied.

@@ -110,12 +110,19 @@ http::Response Repository::send(http::Request request, const std::string& also) 
     if (!also.empty()) scopes.push_back(also);
     request.tls = tls_;
     for (int tries = 1;; ++tries) {
-        if (request.url.origin() == home.origin()) request.authorization = login_.authorization(scopes, tls_);
+        std::string sent;
+        request.authorization = [&] {
+            if (request.url.origin() != home.origin()) return sent;
+            // Tokens may last less than they say. Then one that another upload renewed while this body was made again
+            // may have expired too.
+            if (tries > 1 && request.produce) login_.drop_token(scopes);
+            return sent = login_.authorization(scopes, tls_);
+        };
         auto response = client_.send(request);
         if (response.ok() && response.is_web_page() && !response.body.empty())
             throw http::wrong_reply(response, "a registry's reply");
         if (response.status != 401 || response.url.origin() != home.origin() || tries == 3 ||
-            !login_.refused(response, request.authorization)) {
+            !login_.refused(response, sent)) {
             return response;
         }
     }
