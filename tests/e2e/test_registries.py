@@ -133,6 +133,35 @@ def test_a_capped_request_becomes_chunks(push, front, how):
     assert max(sizes) == (least if how == "413" else 8 << 20)
 
 
+@pytest.mark.parametrize("first", ["cut", "416"])
+def test_a_chunk_that_gets_416_is_made_smaller(push, front, first):
+    """GHCR on a slow line, which ends a long request. It may refuse a large PATCH before that."""
+
+    def ghcr(request):
+        size = len(request.body())
+        is_refused = request.command == "PATCH" and size > 4 << 20
+        if size > 9_000_000 and not (is_refused and first == "416"):
+            request.reset()
+        elif is_refused:
+            request.reply(416)
+
+    front.hook = ghcr
+    push()
+    assert f"0-{(2 << 20) - 1}" in [h["Content-Range"] for h in front.headers]
+
+
+def test_a_registry_that_takes_no_chunks_gets_a_whole_body_again(push, front):
+    def refuse(request):
+        if request.matches("^PATCH"):
+            request.reply(416)
+        elif len(request.body()) > 9_000_000 and not any(h["Content-Range"] for h in front.headers):
+            request.reset()
+
+    front.hook = refuse
+    push("--jobs=1")
+    assert f"0-{(128 << 10) - 1}" in [h["Content-Range"] for h in front.headers]
+
+
 def test_uploads_that_are_refused_together_lower_the_chunk_size_once(tool, front, repo, tmp_path):
     together, names = threading.Barrier(4, timeout=60), ("runtime", "nvrtc", "cublas", "nccl")
     for name in names:

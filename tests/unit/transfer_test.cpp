@@ -103,6 +103,53 @@ TEST_F(Transfers, AnUploadThatIsTooLargeGoesInSmallerChunks) {
     EXPECT_TRUE(received == content);
 }
 
+TEST_F(Transfers, AChunkThatGets416IsMadeSmaller) {
+    serve_registry([](const http::Request& request, const std::string& body) {
+        if (body.size() <= 200'000) return 0;
+        return request.method == "PATCH" ? 416 : 413;
+    });
+    upload();
+    EXPECT_TRUE(received == content);
+}
+
+TEST_F(Transfers, ARegistryThatAnswers416ToEveryChunkGetsOnePutAfterFourSizes) {
+    int chunks = 0;
+    serve_registry([&](const http::Request& request, const std::string& body) {
+        if (request.method == "PATCH") chunks += request.produce ? 0 : 1;
+        if (request.method == "PATCH") return 416;
+        return chunks == 0 && !body.empty() ? 413 : 0;
+    });
+    upload();
+    EXPECT_TRUE(received == content);
+    EXPECT_EQ(chunks, 4);
+}
+
+TEST_F(Transfers, AnUploadThatIsRefusedInEveryWayEnds) {
+    serve_registry([](const auto&, const std::string& body) { return body.empty() ? 0 : 416; });
+    EXPECT_THAT([&] { upload(); }, refuses("answered 416"));
+    EXPECT_EQ(std::count(transport.log.begin(), transport.log.end(), "POST"), 7);
+}
+
+TEST_F(Transfers, ALateRefusalOfAStreamDoesNotUndoTheChangeToChunks) {
+    int whole_bodies = 0;
+    serve_registry([&](const http::Request& request, const auto&) {
+        if (!request.produce) return 0;
+        if (request.method == "PATCH") return 416;
+        ++whole_bodies;
+        return 413;
+    });
+    Repository repository(Reference::parse("127.0.0.1/a"), Repository::Access::Push, client);
+    Uploader uploader(repository);
+    bool is_overtaken = false;
+    const Producer produce = [&](Sink& out) {
+        if (!std::exchange(is_overtaken, true)) uploader.upload(BlobId::of(content), produce);
+        out.write(content);
+        return BlobId::of(content);
+    };
+    uploader.upload(BlobId::of(content), produce);
+    EXPECT_EQ(whole_bodies, 1);
+}
+
 TEST_F(Transfers, AnUploadWithNoReceiptIsNoSuccess) {
     serve_registry([](const http::Request& request, const auto&) { return request.method == "PUT" ? 200 : 0; });
     EXPECT_THAT([&] { upload(); }, refuses("not with a receipt for the blob"));

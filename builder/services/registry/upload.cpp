@@ -147,9 +147,16 @@ BlobId Uploader::attempt(Way way, std::uint64_t limit, std::optional<BlobId>& id
 
 // `status` is 0 where connections keep being cut, as zot does after 60 s and a proxy may do instead of saying 413.
 bool Uploader::change_way(Way failed, std::uint64_t limit, long status) {
+    // GHCR says 416 for a chunk over 4 MiB. Only for the smallest chunk does it mean that the registry takes none.
+    if (failed == Way::Chunks && (status == 413 || status == 416) && limit > smallest_chunk) {
+        // Another upload may have met the same refusal, and lowered it already.
+        chunk_limit_.compare_exchange_strong(limit, std::max(smallest_chunk, limit / 4));
+        return true;
+    }
     if (failed != Way::WholeBody && refuses_patch(status)) {
         if (failed == Way::Chunks) takes_chunks_ = false;
-        way_ = Way::WholeBody;
+        // On a slow line, another upload may have found by now that a whole body does not get through either.
+        way_.compare_exchange_strong(failed, Way::WholeBody);
         return true;
     }
     const bool too_much = status == 413 || status == 0 || (failed == Way::WholeBody && refuses_patch(status));
@@ -157,10 +164,7 @@ bool Uploader::change_way(Way failed, std::uint64_t limit, long status) {
         way_ = Way::Chunks;
         return true;
     }
-    if (status != 413 || failed != Way::Chunks || limit <= smallest_chunk) return false;
-    // Another upload may have met the same refusal, and lowered it already.
-    chunk_limit_.compare_exchange_strong(limit, std::max(smallest_chunk, limit / 4));
-    return true;
+    return false;
 }
 
 BlobId Uploader::upload(std::optional<BlobId> id, const Producer& produce) {
