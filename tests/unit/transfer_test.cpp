@@ -84,6 +84,16 @@ TEST_F(Transfers, ARateLimitIsWaitedOutForAMinuteByDefault) {
     EXPECT_TRUE(patient.fetch({}).ok());
 }
 
+TEST_F(Transfers, ARateLimitNamesAMirrorForDockerHubAlone) {
+    setenv("DOCKER_AUTH_CONFIG", R"({"auths": {"docker.io": {"username": "a"}, "a.example": {"username": "a"}}})", 1);
+    const auto advice = [&](const char* image) {
+        return Repository(Reference::parse(image), Repository::Access::Pull, client).refusal("read", {429}).advice();
+    };
+    EXPECT_THAT(advice("python"), testing::EndsWith("; pass --registry-mirror, or try again later"));
+    EXPECT_THAT(advice("a.example/python"), testing::EndsWith("; try again later"));
+    unsetenv("DOCKER_AUTH_CONFIG");
+}
+
 TEST_F(Transfers, AnUploadIsOnePatch) {
     serve_registry([](const auto&, const auto&) { return 0; });
     upload();

@@ -23,6 +23,11 @@ std::string Login::advice() {
     return advice_locked();
 }
 
+bool Login::has_credentials() {
+    const std::lock_guard lock(mutex_);
+    return !credentials().empty();
+}
+
 bool Login::refused(const http::Response& response, const std::string& sent) {
     const std::lock_guard lock(mutex_);
     std::erase_if(tokens_, [&](const auto& token) { return token.second.header == sent; });

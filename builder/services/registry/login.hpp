@@ -18,6 +18,7 @@ public:
     bool refused(const http::Response& response, const std::string& sent);
     // What to check when access is denied.
     std::string advice();
+    bool has_credentials();
 
 private:
     struct Token {

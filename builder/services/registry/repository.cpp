@@ -26,6 +26,14 @@ std::string complaint(const std::string& body) {
     }
 }
 
+// Docker Hub's limit on pulls lasts hours, unlike its limit on bursts and those of other registries. A mirror may pass
+// on the words without the header, which gives the pulls that are left and the window in seconds: "0;w=21600".
+bool is_out_of_pulls(const http::Response& response) {
+    if (response.status != 429) return false;
+    const auto [left, window] = split_once(response.header("ratelimit-remaining"), ";w=");
+    return (left == "0" && parse_number(window).value_or(0) >= 3600) || contains(response.body, "pull rate limit");
+}
+
 // A manifest goes in by its digest first, so a refusal under a tag is about the tag. Each registry has its own status.
 void explain_refused_manifest(Error& error, const std::string& version, long status) {
     if (version.starts_with("sha256:")) {
@@ -132,6 +140,14 @@ http::Response Repository::fetch(const http::Request& request) {
     return client_.retrying([&] { return send(request); });
 }
 
+std::string Repository::rate_limit_advice() {
+    Strings ways;
+    if (!login_.has_credentials()) ways.push_back(fmt::format("run `docker login {}`", reference_.registry));
+    if (reference_.registry == "docker.io") ways.emplace_back("pass --registry-mirror");
+    ways.emplace_back("try again later");
+    return join(ways, ", or ");
+}
+
 Error Repository::refusal(const std::string& action, const http::Response& response) {
     const auto status = response.status;
     auto error =
@@ -140,6 +156,12 @@ Error Repository::refusal(const std::string& action, const http::Response& respo
     if (status == 404)
         return std::move(error).hint("check the name; some registries need the repository to be created first");
     if (status == 413) return std::move(error).hint("the registry or a proxy before it limits the size of a request");
+    if (status == 429 && access_ == Access::Pull) {
+        is_rate_limited_ = true;
+        const auto* cause = is_out_of_pulls(response) ? "the limit on pulls is used up, and lasts for hours"
+                                                      : "the registry limits the rate of requests";
+        return std::move(error).hint("{}; {}", cause, rate_limit_advice());
+    }
     if (http::is_transient(status))
         return std::move(error).hint("the registry or a proxy before it is failing or busy; try again later");
     return error;
@@ -160,9 +182,13 @@ Document Repository::checked_manifest(const std::string& version, http::Response
 }
 
 std::optional<Document> Repository::manifest(const std::string& version) {
-    const auto address = url("manifests/" + version);
+    const auto get = [this, address = url("manifests/" + version)] {
+        auto response = send({.url = address, .headers = accept_manifests(), .limit = max_manifest_size});
+        if (is_out_of_pulls(response)) throw refusal("read", response);
+        return response;
+    };
     for (http::Backoff backoff(client_);;) {
-        auto response = fetch({.url = address, .headers = accept_manifests(), .limit = max_manifest_size});
+        auto response = client_.retrying(get);
         if (response.status == 404) return std::nullopt;
         if (!response.ok()) throw refusal("read", response);
         try {
@@ -182,6 +208,17 @@ std::optional<Digest> Repository::manifest_digest(const std::string& version) {
         return Digest::parse(digest);
     const auto document = manifest(version);
     return document ? std::optional(document->digest()) : std::nullopt;
+}
+
+// One try is enough: the caller's GET has retries, and a registry that refuses HEAD may do so in any way.
+bool Repository::confirms_tag(const std::string& tag, const Digest& digest) {
+    try {
+        const auto response = send({.method = "HEAD", .url = url("manifests/" + tag), .headers = accept_manifests()});
+        return response.ok() && response.header("docker-content-digest") == digest.str();
+    } catch (const Error& error) {
+        if (error.kind() != Error::Kind::Transient) throw;
+        return false;
+    }
 }
 
 // A registry behind a cache may show a write only a moment later, so a difference is worth another try.

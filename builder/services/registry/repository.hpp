@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <set>
 
 #include "builder/services/registry/login.hpp"
@@ -20,6 +21,8 @@ public:
     // Nothing where it is absent.
     std::optional<Document> manifest(const std::string& version);
     std::optional<Digest> manifest_digest(const std::string& version);
+    // True where one HEAD shows that the tag points at this manifest. False also where the registry does not say.
+    bool confirms_tag(const std::string& tag, const Digest& digest);
     // Returns once `version` reads back as this document. One that was damaged on the way is sent again.
     // `on_lost_blob` is called before the next try where the registry lacks a blob that the document names.
     void put_manifest(const std::string& version, const Document& document,
@@ -37,12 +40,15 @@ public:
     http::Response fetch(const http::Request& request);
     // Names the host, the repository, the status and the likely cause.
     Error refusal(const std::string& action, const http::Response& response);
+    // True once a refusal was for too many requests.
+    bool is_rate_limited() const { return is_rate_limited_; }
 
     const Reference& reference() const { return reference_; }
     http::Client& client() const { return client_; }
 
 private:
     http::Url connect();
+    std::string rate_limit_advice();
     Document checked_manifest(const std::string& version, http::Response response) const;
     void read_back(const std::string& version, const Document& document);
 
@@ -54,6 +60,7 @@ private:
     std::mutex mutex_;
     std::optional<http::Url> root_;
     std::optional<Digest> damaged_;
+    std::atomic<bool> is_rate_limited_ = false;
 };
 
 }  // namespace cudalayer

@@ -4,7 +4,8 @@
 namespace cudalayer {
 namespace {
 
-// Manifests are kept in the cache: by digest for any later build, and by tag for --offline alone.
+// Manifests are kept in the cache by digest. So is the digest that each tag had last, which serves where the registry
+// confirms it, and with --offline.
 class RegistrySource final : public Source {
 public:
     RegistrySource(const Reference& reference, Store& store, http::Client& client)
@@ -12,12 +13,7 @@ public:
 
     Document root() override {
         if (reference_.digest) return manifest(*reference_.digest);
-        if (root_) return *root_;
-        const auto note = Digest::of(reference_.str()).hex();
-        if (const auto kept = store_.load(Note::Tags, note); kept && repository_.client().options().offline)
-            return manifest(Digest::parse(*kept));
-        root_ = fetch(reference_.tag);
-        store_.save(Note::Tags, note, root_->digest().str());
+        if (!root_) root_ = read_tag();
         return *root_;
     }
 
@@ -37,9 +33,57 @@ private:
         return [this, id] { return repository_.blob(id.digest); };
     }
 
-    Document manifest(const Digest& digest) override {
+    Document read_tag() {
+        const auto note = Digest::of(reference_.str()).hex();
+        const auto digest = store_.load(Note::Tags, note);
+        const auto last = digest ? cached(Digest::parse(*digest)) : std::nullopt;
+        if (last && repository_.client().options().offline) return *last;
+        try {
+            // Docker Hub counts each GET of a manifest as a pull, and no HEAD.
+            if (last && repository_.confirms_tag(reference_.tag, last->digest())) return *last;
+            auto document = fetch(reference_.tag);
+            store_.save(Note::Tags, note, document.digest().str());
+            return document;
+        } catch (Error& error) {
+            if (last && repository_.is_rate_limited()) suggest_cached(*last, error);
+            throw;
+        }
+    }
+
+    // A digest needs only the manifests to be cached, since blobs do not count as pulls. --offline needs the blobs too.
+    void suggest_cached(const Document& last, Error& error) const {
+        const auto images = cached_images(last);
+        if (images.empty()) return;
+        const bool is_whole =
+            std::any_of(images.begin(), images.end(), [&](const Manifest& image) { return has_blobs(image); });
+        error.set_hint("{}. To use the image that the tag had last, {}pin it with a lock or by adding @{} to its name",
+                       error.advice(), is_whole ? "pass --offline, or " : "", last.digest().str());
+    }
+
+    std::vector<Manifest> cached_images(const Document& root) const {
+        const auto top = Manifest::parse(root);
+        if (!top.is_index()) return {top};
+        std::vector<Manifest> images;
+        for (const auto& entry : top.manifests) {
+            if (const auto image = cached(entry.blob.digest)) images.push_back(Manifest::parse(*image));
+        }
+        return images;
+    }
+
+    bool has_blobs(const Manifest& image) const {
+        return is_here(image.config.blob) && std::all_of(image.layers.begin(), image.layers.end(),
+                                                         [&](const Descriptor& layer) { return is_here(layer.blob); });
+    }
+
+    std::optional<Document> cached(const Digest& digest) const {
         const auto kept = store_.load(Note::Manifests, digest.hex());
-        return kept ? Document{split_once(*kept, "\n").first, split_once(*kept, "\n").second} : fetch(digest.str());
+        if (!kept) return std::nullopt;
+        return Document{split_once(*kept, "\n").first, split_once(*kept, "\n").second};
+    }
+
+    Document manifest(const Digest& digest) override {
+        const auto kept = cached(digest);
+        return kept ? *kept : fetch(digest.str());
     }
 
     Document fetch(const std::string& version) {
