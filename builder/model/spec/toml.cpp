@@ -1,29 +1,59 @@
 #include "builder/model/spec/toml.hpp"
 
+// uv reads TOML 1.1, which toml++ still counts as unreleased.
+#define TOML_ENABLE_UNRELEASED_FEATURES 1
 #include <toml++/toml.h>
+
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 namespace {
+
+// The length of the comment or the string that `text` starts with.
+std::size_t length_of_quoted(std::string_view text) {
+    if (text[0] == '#') return std::min(text.find('\n'), text.size());
+    const bool is_long = text.starts_with(R"(""")") || text.starts_with("'''");
+    const auto quotes = text.substr(0, is_long ? 3 : 1);
+    for (auto i = quotes.size(); i < text.size(); ++i) {
+        if (text[i] == '\\' && quotes[0] == '"') {
+            ++i;
+        } else if (text[i] == quotes[0] && text.substr(i).starts_with(quotes)) {
+            // A long string may itself end in quotes.
+            return is_long ? std::min(text.find_first_not_of(quotes[0], i), text.size()) : i + 1;
+        }
+    }
+    return text.size();
+}
 
 // toml++ limits the nesting of brackets but not of dotted keys, and it recurses over both.
 void check_dotted_keys(const std::string& file, std::string_view text) {
     constexpr int limit = 64;
     int dots = 0;
-    char quote = 0;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        const char c = text[i];
-        if (c == '\n') {
-            dots = 0;
-            quote = 0;
-        } else if (quote != 0) {
-            if (c == '\\' && quote == '"') ++i;
-            if (c == quote && quote != '#') quote = 0;
-        } else if (c == '"' || c == '\'' || c == '#') {
-            quote = c;
-        } else if (c == '.' && ++dots > limit) {
+    while (!text.empty()) {
+        const char c = text[0];
+        text.remove_prefix(c == '"' || c == '\'' || c == '#' ? length_of_quoted(text) : 1);
+        if (c == '\n' || c == ',') dots = 0;
+        if (c == '.' && ++dots > limit)
             throw Error("{}: a key is nested deeper than the limit of {} levels", file, limit).usage();
-        }
     }
+}
+
+Json json_of(const toml::node& node) {
+    if (const auto* table = node.as_table()) {
+        auto object = Json::object();
+        for (const auto& [key, value] : *table) object[std::string(key.str())] = json_of(value);
+        return object;
+    }
+    if (const auto* array = node.as_array()) {
+        auto list = Json::array();
+        for (const auto& item : *array) list.push_back(json_of(item));
+        return list;
+    }
+    if (node.is_string()) return node.as_string()->get();
+    if (node.is_boolean()) return node.as_boolean()->get();
+    if (node.is_integer()) return node.as_integer()->get();
+    if (node.is_floating_point()) return node.as_floating_point()->get();
+    return nullptr;
 }
 
 }  // namespace
@@ -120,10 +150,30 @@ Strings Table::texts_or_numbers(const std::string& key) const {
 }
 
 Table Table::table(const std::string& key) const {
-    if (!has(key)) return parse(state_->file, "");
+    static const toml::table nothing;
+    if (!has(key)) return Table(std::make_shared<State>(State{state_->file, nullptr, &nothing}));
     if (!has_table(key)) wrong_type(key, "a table");
     return Table(std::make_shared<State>(State{state_->file, state_->document, state_->table->get(key)->as_table()}));
 }
+
+Table::Mixed Table::texts_and_tables(const std::string& key) const {
+    Mixed mixed;
+    const auto add = [&](const toml::node& item) {
+        if (!item.is_string() && !item.is_table()) wrong_type(key, "text in quotes, a table, or a list of those");
+        if (item.is_string()) return mixed.texts.push_back(item.as_string()->get());
+        mixed.tables.push_back(Table(std::make_shared<State>(State{state_->file, state_->document, item.as_table()})));
+    };
+    const auto* value = state_->table->get(key);
+    if (value == nullptr) return mixed;
+    if (value->is_array()) {
+        for (const auto& item : *value->as_array()) add(item);
+    } else {
+        add(*value);
+    }
+    return mixed;
+}
+
+Json Table::json() const { return json_of(*state_->table); }
 
 std::vector<std::vector<Table>> Table::lists_of_tables(const std::string& key) const {
     const auto value = (*state_->table)[key];

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "layers/util/error.hpp"
+#include "layers/util/json_fwd.hpp"
 #include "layers/util/text.hpp"
 
 namespace cudalayer {
@@ -27,6 +28,14 @@ public:
     Table table(const std::string& key) const;
     std::vector<Table> tables(const std::string& key) const;
     std::vector<std::vector<Table>> lists_of_tables(const std::string& key) const;
+    // For a list that may hold both. A lone one counts as a list of one.
+    struct Mixed {
+        Strings texts;
+        std::vector<Table> tables;
+    };
+    Mixed texts_and_tables(const std::string& key) const;
+    // Dates and times become null.
+    Json json() const;
 
     // "FILE:LINE" of a key, or of this table where it lacks the key.
     std::string where(const std::string& key) const;
