@@ -8,7 +8,7 @@ namespace {
 
 // Python's names may hold any letter, so only ASCII is judged.
 bool is_dotted_name(const std::string& text) {
-    const auto fits = [](char c) { return is_alnum(c) || c == '_' || c == '.' || !is_ascii({&c, 1}); };
+    const auto fits = [](char c) { return is_alnum(c) || contains("_.-", c) || !is_ascii({&c, 1}); };
     return !text.empty() && std::all_of(text.begin(), text.end(), fits);
 }
 
@@ -33,6 +33,13 @@ std::string entry_point_script(const ImagePath& venv, const std::string& target)
     const auto names = split(split_once(target, "[").first, ":");
     if (names.size() != 2 || !is_dotted_name(names[0]) || !is_dotted_name(names[1]))
         throw Error("the entry point '{}' is not MODULE:FUNCTION", target);
+    // uv installs such names, and no import statement can spell them.
+    if (contains(names[0] + names[1], '-')) {
+        return fmt::format(
+            "#!{}/bin/python\nimport importlib\nimport operator\nimport sys\n\nif __name__ == \"__main__\":\n"
+            "    sys.exit(operator.attrgetter(\"{}\")(importlib.import_module(\"{}\"))())\n",
+            venv.absolute(), names[1], names[0]);
+    }
     return fmt::format(
         "#!{}/bin/python\nimport sys\nfrom {} import {}\n\nif __name__ == \"__main__\":\n    sys.exit({}())\n",
         venv.absolute(), names[0], split_once(names[1], ".").first, names[1]);
