@@ -1,7 +1,5 @@
 #include "layers/python/marker.hpp"
 
-#include <map>
-
 #include "layers/python/requirement.hpp"
 #include "layers/util/error.hpp"
 
@@ -10,8 +8,7 @@ namespace {
 
 constexpr std::uint64_t latest_patch = 99;
 
-std::map<std::string, std::string> variables(const PythonTarget& target, const std::string& full_version,
-                                             std::string_view extra) {
+MarkerValues variables(const PythonTarget& target, const std::string& full_version, std::string_view extra) {
     const bool windows = target.platform.is_windows();
     return {{"os_name", windows ? "nt" : "posix"},
             {"sys_platform", windows ? "win32" : "linux"},
@@ -44,8 +41,7 @@ bool compare(const std::string& left, const std::string& op, const std::string& 
 
 class Evaluator {
 public:
-    Evaluator(std::string_view text, std::map<std::string, std::string> values)
-        : rest_(text), values_(std::move(values)) {}
+    Evaluator(std::string_view text, const MarkerValues& values) : rest_(text), values_(values) {}
 
     bool whole() {
         const bool result = any(0);
@@ -120,7 +116,7 @@ private:
     }
 
     std::string_view rest_;
-    std::map<std::string, std::string> values_;
+    const MarkerValues& values_;
     bool names_extra_ = false;
     bool names_set_ = false;
 };
@@ -136,19 +132,6 @@ std::set<std::uint64_t> telling_patches(std::string_view marker, const std::stri
     return patches;
 }
 
-bool evaluate(std::string_view marker, const PythonTarget& target, std::string_view extra) {
-    const auto holds_for = [&](const std::string& version) {
-        return Evaluator(marker, variables(target, version, extra)).whole();
-    };
-    const bool holds = holds_for(target.full_version());
-    if (target.patch || !target.on_undecided) return holds;
-    for (const auto patch : telling_patches(marker, target.python)) {
-        if (holds_for(fmt::format("{}.{}", target.python, patch)) != holds)
-            target.on_undecided(std::string(trim(marker)));
-    }
-    return holds;
-}
-
 }  // namespace
 
 PythonTarget PythonTarget::of(const Platform& platform, const std::string& version) {
@@ -162,10 +145,26 @@ std::string PythonTarget::version() const { return patch ? full_version() : pyth
 
 std::string PythonTarget::full_version() const { return fmt::format("{}.{}", python, patch.value_or(latest_patch)); }
 
+MarkerValues marker_values(const PythonTarget& target) { return variables(target, target.full_version(), ""); }
+
 bool marker_holds(std::string_view marker, const PythonTarget& target, std::string_view extra) {
     if (trim(marker).empty()) return true;
+    const auto holds_for = [&](const std::string& version) {
+        return marker_holds_on(marker, variables(target, version, extra));
+    };
+    const bool holds = holds_for(target.full_version());
+    if (target.patch || !target.on_undecided) return holds;
+    for (const auto patch : telling_patches(marker, target.python)) {
+        if (holds_for(fmt::format("{}.{}", target.python, patch)) != holds)
+            target.on_undecided(std::string(trim(marker)));
+    }
+    return holds;
+}
+
+bool marker_holds_on(std::string_view marker, const MarkerValues& values) {
+    if (trim(marker).empty()) return true;
     try {
-        return evaluate(marker, target, extra);
+        return Evaluator(marker, values).whole();
     } catch (const Error& error) {
         // A stray URL may hold a password.
         throw Error("the marker `{}` is malformed: {}", split_once(marker.substr(0, 200), "://").first,

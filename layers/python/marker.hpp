@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "layers/oci/platform.hpp"
 #include "layers/util/text.hpp"
@@ -27,5 +28,11 @@ struct PythonTarget {
 
 // Evaluates a PEP 508 marker while `extra` is being installed. An empty marker holds.
 bool marker_holds(std::string_view marker, const PythonTarget& target, std::string_view extra = "");
+
+// By the name of each variable that a marker may use, its value.
+using MarkerValues = std::map<std::string, std::string>;
+MarkerValues marker_values(const PythonTarget& target);
+// The same for any machine, such as one that no image is for.
+bool marker_holds_on(std::string_view marker, const MarkerValues& values);
 
 }  // namespace cudalayer

@@ -38,6 +38,10 @@ std::string Requirement::str() const {
     return name + (extras.empty() ? "" : "[" + join(extras, ",") + "]") + specifier.str();
 }
 
+std::string url_in_requirement(std::string_view text) {
+    return std::string(trim(split_once(split_once(text, " ;").first, "@").second));
+}
+
 Strings metadata_field(std::string_view metadata, std::string_view field) {
     const auto headers = metadata.substr(0, std::min(metadata.find("\n\n"), metadata.find("\r\n\r\n")));
     const auto unfolded = replace_all(replace_all(std::string(headers), "\n ", "  "), "\n\t", "  ");

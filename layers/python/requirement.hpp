@@ -22,6 +22,9 @@ struct Requirement {
     std::string str() const;
 };
 
+// What follows the '@' of such a requirement. It may hold a password.
+std::string url_in_requirement(std::string_view text);
+
 // The values of one field of a wheel's METADATA file.
 Strings metadata_field(std::string_view metadata, std::string_view field);
 

@@ -156,6 +156,27 @@ bool Specifier::names_prerelease() const {
                        [](const Clause& clause) { return clause.op != "!=" && clause.version.is_prerelease(); });
 }
 
+std::vector<Version> Specifier::telling_versions() const {
+    std::vector<Version> versions;
+    const auto add_around = [&](const Version& bound) {
+        Version above{.epoch = bound.epoch, .release = bound.release};
+        above.release.resize(std::max<std::size_t>(above.release.size(), 4));
+        above.release.push_back(1);
+        auto below = bound;
+        below.dev = 0;
+        versions.insert(versions.end(), {bound, above, below});
+    };
+    for (const auto& clause : clauses_) {
+        add_around(clause.version);
+        if (clause.op != "~=" && !clause.wildcard) continue;
+        Version end{.epoch = clause.version.epoch, .release = clause.version.release};
+        if (clause.op == "~=") end.release.pop_back();
+        ++end.release.back();
+        add_around(end);
+    }
+    return versions;
+}
+
 std::string Specifier::str() const {
     Strings parts;
     for (const auto& clause : clauses_)

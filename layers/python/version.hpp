@@ -39,6 +39,8 @@ public:
     // True where a clause is "==" or "===" without a wildcard.
     bool is_exact() const;
     bool names_prerelease() const;
+    // Versions on both sides of each bound. Two specifiers that agree on those of both allow the same versions.
+    std::vector<Version> telling_versions() const;
     std::string str() const;
 
 private:

@@ -150,6 +150,12 @@ std::string without_logins(std::string_view text) {
     return from == 0 ? kept : without_logins(kept);
 }
 
+std::string without_any_login(const std::string& url) {
+    const auto [scheme, rest] = split_once(url, "://");
+    const auto at = split_once(rest, "/").first.rfind('@');
+    return at == std::string::npos || scheme.ends_with("ssh") ? url : scheme + "://" + rest.substr(at + 1);
+}
+
 bool holds_private_key(std::string_view text) {
     static const Strings other_headers = {"PuTTY-User-Key-File-*", "---- BEGIN SSH2 ENCRYPTED PRIVATE KEY*",
                                           "SSH PRIVATE KEY FILE FORMAT*", "AGE-SECRET-KEY-1*"};

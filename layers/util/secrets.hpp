@@ -16,6 +16,10 @@ std::vector<UrlWithLogin> urls_with_logins(std::string_view text);
 // The text with those logins taken out.
 std::string without_logins(std::string_view text);
 
+// Unlike a file that may go into an image, a message shows no login at all, however harmless it looks. Only the user of
+// an SSH URL stays, since a command needs it.
+std::string without_any_login(const std::string& url);
+
 // True for a key's file, and for text that holds a whole key. Code that only names a key's header holds none.
 bool holds_private_key(std::string_view text);
 
