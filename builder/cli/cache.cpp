@@ -14,7 +14,7 @@ std::string description_of(const std::string& kind) {
         {Store::folder_name(Note::Pages), "index pages, for --offline"},
         {Store::folder_name(Note::BlobRepositories), "which repositories have a layer"},
         {Store::folder_name(Note::Records), "digests of layers that were packed"},
-        {Store::folder_name(Note::Tags), "what bases' tags named, for --offline"}};
+        {Store::folder_name(Note::Tags), "what bases' tags named"}};
     return descriptions.contains(kind) ? descriptions.at(kind) : kind;
 }
 

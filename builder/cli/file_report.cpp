@@ -31,6 +31,8 @@ Wording wording_of(Reason reason) {
             return {"git-ignored", "ignored by git"};
         case Reason::NotNamed:
             return {"git-ignored", "ignored by git, and no `!` line of .dockerignore has their exact path"};
+        case Reason::OtherMember:
+            return {"other-member", "outside the workspace members that are installed"};
         case Reason::Absent:
             return {"absent", "deleted, or outside a sparse checkout"};
         case Reason::Generated:

@@ -115,7 +115,7 @@ std::vector<Job> unlocked_jobs(const Arguments& arguments, Scope scope) {
     for (auto& image : spec.empty() ? std::vector<ImageSpec>(1) : read_spec(spec)) {
         apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), image);
         apply_variables(image);
-        jobs.push_back({image});
+        jobs.push_back({.spec = image, .lock_beside = spec.empty() ? spec : lock_of_spec(spec)});
     }
     return jobs;
 }
@@ -178,16 +178,16 @@ fs::path spec_path(const Arguments& arguments) {
     const auto typed = arguments.text("VERSION");
     if (!typed.empty() && !Version::try_parse(typed) && fs::is_directory(typed_path(typed)) &&
         (plain_toolkit_name(typed) == typed || fs::exists(typed_path(typed) / "pyproject.toml"))) {
-        auto file = (typed_path(typed) / "pyproject.toml").lexically_normal();
-        if (fs::exists(file)) return file;
-        throw Error("the folder {} has no pyproject.toml", typed)
-            .hint("for a lock or pinned requirements alone, use --install FILE")
-            .usage();
+        return (typed_path(typed) / "pyproject.toml").lexically_normal();
     }
     if (lower(typed).ends_with(".lock"))
         throw Error("{} is a lock", typed).hint("pass it as --lock, or a Python one as --for or --install").usage();
     if (lower(typed).ends_with(".txt")) throw Error("{} is not a spec", typed).hint("pass it as --for").usage();
     return lower(typed).ends_with(".toml") ? typed : "";
+}
+
+fs::path lock_of_spec(const fs::path& spec) {
+    return is_pyproject(spec) ? spec.parent_path() / "cudalayer.lock" : fs::path(spec).replace_extension(".lock");
 }
 
 std::vector<Job> jobs_of(const Arguments& arguments, Scope scope) {

@@ -1,6 +1,7 @@
 #include "builder/cli/jobs.hpp"
 #include "builder/cli/layer_table.hpp"
 #include "builder/cli/output.hpp"
+#include "builder/model/project/project_layout.hpp"
 #include "layers/util/json.hpp"
 
 namespace cudalayer {
@@ -26,8 +27,7 @@ bool is_replaceable(const fs::path& file) {
 }
 
 fs::path lock_path(const Arguments& arguments, const fs::path& spec) {
-    auto file = spec.empty() ? fs::path("cudalayer.lock") : fs::path(spec).replace_extension(".lock");
-    if (is_pyproject(spec)) file = spec.parent_path() / "cudalayer.lock";
+    auto file = spec.empty() ? fs::path("cudalayer.lock") : lock_of_spec(spec);
     if (arguments.has("output")) file = typed_path(arguments.text("output"));
     if (file == "-") throw Error("a lock is written to a file, not to standard output").usage();
     if (!is_replaceable(file))
@@ -96,7 +96,7 @@ Command lock_command() {
     options.push_back(repack_option());
     options.push_back({"output", "FILE", "The lock; by default the spec's name with .lock, or cudalayer.lock", 'o'});
     return {"lock",
-            "Pin all that an image is made of, for build --lock",
+            "Pin all that an image is made of",
             options,
             {"cudalayer lock cudalayer.toml", "cudalayer lock 12.8 --components runtime,cudnn -o cudalayer.lock"},
             lock};

@@ -3,6 +3,7 @@
 #include "builder/cli/jobs.hpp"
 #include "builder/cli/layer_table.hpp"
 #include "builder/cli/output.hpp"
+#include "builder/model/project/project_layout.hpp"
 #include "layers/util/json.hpp"
 #include "layers/util/secrets.hpp"
 
@@ -70,6 +71,17 @@ Strings skipped_in(const ImagePlan& image) {
     return {names.begin(), names.end()};
 }
 
+// The projects that are installed from their folders.
+Strings members_in(const ImagePlan& image) {
+    const auto root = code_root(image.request);
+    std::set<std::string> names;
+    for (const auto& plan : image.platforms) {
+        for (const auto& member : plan.members) names.insert(Pyproject(root / member.folder.str()).name());
+    }
+    names.erase("");
+    return {names.begin(), names.end()};
+}
+
 // A plain image of CUDA has the same in every case, which docs/image.md gives.
 bool has_own_process(const Request& request) {
     const auto& config = request.config;
@@ -101,7 +113,8 @@ Json plan_image(const Invocation& run, const Job& job) {
 
     if (!run.wants_json()) {
         print(printable(headline(image, names, platforms)) + "\n" + layer_table(layers, true) +
-              package_list(versions_in(wheels)) + named_list("skipped packages", skipped_in(image)));
+              package_list(versions_in(wheels)) + named_list("projects", members_in(image)) +
+              named_list("skipped packages", skipped_in(image)));
         if (has_own_process(image.request)) print(process_text(config, image.request));
         for (const auto& report : reports) print(describe(report, run.is_verbose()));
         return {};
@@ -112,6 +125,7 @@ Json plan_image(const Invocation& run, const Job& job) {
                  {"with", image.with},
                  {"layers", layer_json(layers)},
                  {"packages", wheels},
+                 {"members", members_in(image)},
                  {"skipped", skipped_in(image)},
                  {"command", config.command},
                  {"user", config.user},

@@ -218,7 +218,7 @@ def test_a_stale_lock_is_refused_with_every_culprit(tool, index, build):
     write_project(tool, ["blaze>=2", "flex[cuda12]", "audio", "absent; os_name == 'nt'"])
     for words in ((*build, "."), ("build", "--lock", "cudalayer.lock")):
         said = tool.refuses(*words)
-        assert re.findall(r"my-app requires (\S+),", said) == ["blaze>=2", "flex[cuda12]", "audio"]
+        assert re.findall(r"my-app requires ([^ ,]+)", said) == ["absent", "audio", "blaze>=2", "flex[cuda12]"]
         assert "`uv lock` mends it" in said
     write_project(tool, ["blaze==2.0"])
     uv(tool, index, "lock")
@@ -228,7 +228,10 @@ def test_a_stale_lock_is_refused_with_every_culprit(tool, index, build):
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [
-        ("helper\nblaze>=1\n./folder", ["helper is not pinned", "blaze is not pinned", "r.txt:3 names no package"]),
+        (
+            "helper\nblaze>=1\n./folder",
+            ["helper is not pinned", "blaze is not pinned", "r.txt:3 names a path that is not"],
+        ),
         ("vision==1.0\nflex[cuda12]==1.0", ["vision requires blaze==1.0", "flex requires flex-plugin"]),
         ("helper==1.0\nhelper==2.0", ["helper is pinned twice"]),
     ],
@@ -244,7 +247,8 @@ def test_a_base_without_the_right_python_is_refused(tool, index, build):
     assert "`uv lock` writes one" in tool.refuses(*build, ".")
     uv(tool, index, "lock")
     assert "has no python3 on its PATH" in tool.refuses("build", ".", "--base", "minimal")
-    tool.write("uv.lock", (tool.cwd / "uv.lock").read_text().replace(">=3.11", ">=3.13"))
+    for name in ("pyproject.toml", "uv.lock"):
+        tool.write(name, (tool.cwd / name).read_text().replace(">=3.11", ">=3.13"))
     assert "choose a base such as python:3.13-slim" in tool.refuses(*build, ".")
 
 

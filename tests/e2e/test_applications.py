@@ -230,12 +230,10 @@ def test_both_platforms_and_zstd(tool, index, tmp_path):
         assert (root / "app/uv.lock").exists()
 
 
-def test_the_locks_url_is_asked_last_and_sizes_come_from_the_server(tool, index, project, base, tmp_path):
+def test_sizes_that_the_lock_lacks_come_from_the_server(tool, index, project, base):
     text = (tool.cwd / "uv.lock").read_text()
     tool.write("uv.lock", re.sub(r", size = \d+", "", text))
-    with Index(tmp_path / "nothing") as empty:
-        assert "package heavy 1.0" in notes(built(tool, ".", *base, "--index-url", empty.simple))
-        assert empty.seen("/simple/heavy/")
+    assert "package heavy 1.0" in notes(built(tool, ".", *base))
     assert not index.seen("/simple/")
 
 

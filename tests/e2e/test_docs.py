@@ -13,7 +13,7 @@ from support.libraries import driver
 from support.registry import push_layout
 from support.system import ROOT, run
 
-TOPICS = "walk-through applications files users python r java compilers image deploying verifying windows"
+TOPICS = "walk-through applications packages files users python r java compilers image deploying verifying windows"
 GUIDES = ["README.md", *(f"docs/{name}.md" for name in TOPICS.split())]
 REFERENCE = [f"docs/{name}.md" for name in ("commands", "errors", "formats", "network", "performance", "specs")]
 # Lines that call cudalayer, or that prepare for such a call.

@@ -42,7 +42,7 @@ def test_uvs_variables_serve_the_index_of_that_name_alone(tool, index, private, 
 
     assert "set UV_INDEX_IN_HOUSE_USERNAME and UV_INDEX_IN_HOUSE_PASSWORD" in tool.fails(*build, env=named)
     tool(*build, env=named | UV_LOGIN)
-    assert {headers["Authorization"] for headers in index.headers} == {None}
+    assert index.log == []
 
 
 def test_of_two_indexes_on_one_server_each_gets_its_own_login(tool, private, build):

@@ -72,9 +72,9 @@ def test_no_planted_secret_is_in_a_blob_lock_sbom_cache_file_or_line_of_output(t
         tool.env |= {"UV_INDEX_CORP_USERNAME": "ada", "UV_INDEX_CORP_PASSWORD": f"{MARK}-word"}
         tool.env |= {"LOGIN": f"ada:{MARK}-word", "TOKEN": f"{MARK}-token"}
         logins = {name: value for name, value in tool.env.items() if name.startswith("UV_INDEX")}
-        run("uv", "lock", "-n", "-f", tmp_path / "other", cwd=tool.cwd, env=uv_env(tool, index) | logins)
-        (tmp_path / "other").rename(tmp_path / "moved")
-        other.folders = [tmp_path / "moved"]
+        # The plug-in's own index is gone by the time of the build, so the spec's stands in for it.
+        with Index(tmp_path / "other") as gone:
+            run("uv", "lock", "-n", "--default-index", gone.simple, cwd=tool.cwd, env=uv_env(tool, index) | logins)
 
         app.write({f"tracked/{name}": content for name, content in planted.items()} | {"../module/lib.py": ""})
         app.commit("../module")

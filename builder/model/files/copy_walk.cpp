@@ -30,8 +30,10 @@ public:
 
     ChosenFiles run() {
         // The folder counts as lying where it was named, even if that is a link to another disk.
-        if (const auto context = context_of(copy_.source, inputs_.request.project))
-            add_rules(*context, copy_.source.lexically_relative(*context).generic_string());
+        for (const auto& project : std::set{inputs_.code_root, inputs_.request.project}) {
+            if (const auto context = context_of(copy_.source, project))
+                add_rules(*context, copy_.source.lexically_relative(*context).generic_string());
+        }
         add_rules(root_, {});
         walk({}, {});
         return chooser_.finish();

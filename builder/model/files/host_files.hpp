@@ -39,7 +39,8 @@ struct LeftOut {
         IgnoredCredential,  // it would stay out anyway
         DockerIgnore,
         GitIgnore,
-        NotNamed,  // git ignores it, and a `!` line matches it only by a wildcard or a folder
+        NotNamed,     // git ignores it, and a `!` line matches it only by a wildcard or a folder
+        OtherMember,  // it belongs to no member of the workspace that is installed
         Absent,
         Generated,
         Wheel,
@@ -69,8 +70,11 @@ struct ChosenFiles {
     std::vector<ImagePath> credentials;  // those of the files that are, and go in on the user's word
 };
 
+class MemberScope;
+
 struct FileInputs {
     const Request& request;
+    fs::path code_root;  // the folder that becomes /app; empty with no project
     const FileRules& rules;
     fs::path cache;                          // canonical, like the next two
     std::vector<fs::path> logs;              // the files that this run prints to
@@ -80,7 +84,8 @@ struct FileInputs {
 };
 
 // Each of these throws one error for all that cannot go in as it is, such as an LFS pointer or a file with a login.
-ChosenFiles project_files(const FileInputs& inputs);
+// `members` is null where the whole folder is wanted.
+ChosenFiles project_files(const FileInputs& inputs, const MemberScope* members = nullptr);
 ChosenFiles copied_folder(const Copy& copy, const FileInputs& inputs);
 // A file that the user names is never left out. It is the root of its tree.
 ChosenFiles copied_file(const fs::path& file, const FileInputs& inputs);

@@ -2,6 +2,7 @@
 #include "builder/model/files/chooser.hpp"
 #include "builder/model/files/git_ignore.hpp"
 #include "builder/model/files/inspection.hpp"
+#include "builder/model/files/member_scope.hpp"
 #include "layers/oci/layout.hpp"
 
 namespace cudalayer {
@@ -43,9 +44,10 @@ void check_encoding(const fs::path& gitignore) {
 
 class ProjectWalk {
 public:
-    explicit ProjectWalk(const FileInputs& inputs)
+    ProjectWalk(const FileInputs& inputs, const MemberScope* members)
         : inputs_(inputs),
-          root_(fs::canonical(inputs.request.project)),
+          members_(members),
+          root_(fs::canonical(inputs.code_root)),
           chooser_({.root = root_, .destination = project_root, .limits = project_limits, .is_project = true}, docker_,
                    inputs) {}
 
@@ -136,6 +138,9 @@ private:
         const auto* listed = listing_of(entry, scope);
         entry.is_tracked = listed != nullptr && listed->is_tracked;
         if (const auto reason = chooser_.never_goes_in(entry)) return chooser_.leave_out(entry, *reason);
+        if (const auto reason =
+                members_ != nullptr ? members_->why_left_out(entry.path, entry.is_folder()) : std::nullopt)
+            return chooser_.leave_out(entry, *reason);
 
         const auto verdict = docker_.judge(entry.path, scope.docker);
         const bool is_submodule = listed != nullptr && listed->is_submodule;
@@ -218,6 +223,7 @@ private:
     }
 
     const FileInputs& inputs_;
+    const MemberScope* members_;
     fs::path root_;
     DockerIgnore docker_;
     GitIgnore gitignore_;
@@ -227,6 +233,8 @@ private:
 
 }  // namespace
 
-ChosenFiles project_files(const FileInputs& inputs) { return ProjectWalk(inputs).run(); }
+ChosenFiles project_files(const FileInputs& inputs, const MemberScope* members) {
+    return ProjectWalk(inputs, members).run();
+}
 
 }  // namespace cudalayer

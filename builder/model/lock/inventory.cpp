@@ -32,7 +32,7 @@ Json migrate_inventory(Json inventory, const std::vector<LayerRecord>& layers) {
 }  // namespace
 
 Inventory Inventory::of(const ImagePlan& image, const PlatformPlan& plan) {
-    Inventory inventory;
+    Inventory inventory{.lookups = {.unhashed = plan.lookups.unhashed}};
     for (const auto& part : plan.packages()) inventory.packages.push_back(part.wheel);
     for (const auto& layer : plan.layers) {
         if (const auto key = layer.key()) inventory.records[*key] = image.known.records.at(*key);
@@ -46,16 +46,18 @@ Inventory Inventory::of(const ImagePlan& image, const PlatformPlan& plan) {
 }
 
 std::string Inventory::text() const {
-    return pretty({{"packages", packages},
-                   {"records", by_digest(records)},
-                   {"wheels", by_digest(wheels)},
-                   {"bases", by_digest(bases)}});
+    Json json = {{"packages", packages},
+                 {"records", by_digest(records)},
+                 {"wheels", by_digest(wheels)},
+                 {"bases", by_digest(bases)}};
+    lookups.write_to(json);
+    return pretty(json);
 }
 
 Inventory Inventory::parse(std::string_view text, const std::vector<LayerRecord>& layers) {
     return read_json(file, text, [&](const Json& stored) {
         const auto json = migrate_inventory(stored, layers);
-        Inventory inventory{.packages = json.at("packages")};
+        Inventory inventory{.packages = json.at("packages"), .lookups = Lookups::read_from(json)};
         read_by_digest(json.at("records"), inventory.records);
         read_by_digest(json.at("wheels"), inventory.wheels);
         read_by_digest(json.at("bases"), inventory.bases);

@@ -14,6 +14,8 @@ struct Inventory {
         records;  // by the key of a layer. A tool that copies the image may change its manifest's
     std::map<Digest, WheelFacts> wheels;  // with no seams, which depend on what a cache has seen
     std::map<Digest, BaseFacts> bases;    // by the digest of a manifest
+    // Without the needs, so that an image is the same from every kind of Python lock.
+    Lookups lookups;
 
     // The plan must be sealed.
     static Inventory of(const ImagePlan& image, const PlatformPlan& plan);

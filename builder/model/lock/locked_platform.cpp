@@ -152,6 +152,7 @@ Json write_platform(const PlatformPlan& plan, const Findings& known) {
     if (plan.base_facts) json["base"]["facts"] = *plan.base_facts;
     for (const auto& member : plan.members)
         json["members"].push_back({{"folder", member.folder}, {"version", member.version}});
+    plan.lookups.write_to(json);
     return json;
 }
 
@@ -159,7 +160,8 @@ PlatformPlan read_platform(const Json& json, const Platform& platform, ImagePlan
     PlatformPlan plan{.platform = platform,
                       .created = json.at("created"),
                       .system_libraries = optional_field<Strings>(json, "system_libraries"),
-                      .python = PythonTarget::of(platform, json.at("python")).version()};
+                      .python = PythonTarget::of(platform, json.at("python")).version(),
+                      .lookups = Lookups::read_from(json)};
     read_base(json.at("base"), plan, image);
     for (const auto& layer : json.at("layers")) plan.layers.push_back(read_layer(layer, platform, image));
     plan.layers.push_back({Role::Config, ConfigLayer()});

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "builder/model/files/host_files.hpp"
+#include "builder/model/lock/lookups.hpp"
 #include "builder/model/project/application.hpp"
 #include "layers/debian/minimal_base.hpp"
 #include "layers/pack/layer_plan.hpp"
@@ -72,6 +73,7 @@ struct PlatformPlan {
     Strings system_libraries;                    // that the base must have
     std::string python = PythonTarget().python;  // that markers were judged for; with its patch level if that is known
     std::vector<Member> members;
+    Lookups lookups;
     Strings skipped;  // the packages that --skip leaves out. No lock holds them
 
     auto layers_of(Role role) const {

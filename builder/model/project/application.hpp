@@ -5,27 +5,16 @@
 
 namespace cudalayer {
 
-// The request with an application's defaults filled in: its base, its venv and its working folder.
-Request with_defaults(Request request);
-
-// The last part of an application's repository: its project's name, or "app" where it has none. Nothing for an image
-// of CUDA alone.
-std::optional<std::string> application_name(const Request& request);
-
-// The lock that --install names, or else the project's.
-fs::path python_lock_of(const Request& request);
-
-// The hint for a requirements file that is not a whole lock.
-std::string compile_command(const fs::path& file);
-
 // A project of the workspace, which is installed from its sources.
 struct Member {
-    ImagePath folder;  // from the project's
+    ImagePath folder;  // from the one that becomes /app
     std::string version;
+    std::string name;  // no lock holds it
 };
 
 // What an application installs on one platform.
 struct Application {
+    fs::path file;
     PythonLock lock;  // with no member and no skipped package
     std::vector<Member> members;
     Strings skip_globs;
@@ -34,6 +23,9 @@ struct Application {
     // Of a requirements file, which names no files and may lack a package.
     std::optional<PythonFile> requirements;
 };
+
+// What a request chooses of any Python lock.
+Choices choices_of(const Request& request);
 
 // Selects as `uv sync --no-dev` does. Refuses a lock that is stale, not pinned or for another Python.
 Application read_application(const Request& request, const PythonTarget& target);

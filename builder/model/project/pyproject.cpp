@@ -1,5 +1,6 @@
 #include "builder/model/project/pyproject.hpp"
 
+#include "builder/model/python/lock_readers.hpp"
 #include "layers/python/requirement.hpp"
 #include "layers/util/json.hpp"
 #include "layers/util/secrets.hpp"
@@ -18,6 +19,38 @@ std::string section_of(const std::string& name, const Table& table) {
 }
 
 }  // namespace
+
+std::string Pyproject::name_of_file() const {
+    return (folder_ / "pyproject.toml").lexically_proximate(fs::current_path()).string();
+}
+
+bool Pyproject::has_source_for(const std::string& package) const {
+    return normalised_names(tool("uv").table("sources").keys()).contains(package);
+}
+
+VersionRange Pyproject::pythons() const {
+    return range_at(project(), "requires-python") & range_at(tool("poetry").table("dependencies"), "python");
+}
+
+std::set<std::string> Pyproject::groups_within(const std::string& group) const {
+    std::set<std::string> within = {group};
+    for (std::size_t known = 0; std::exchange(known, within.size()) != within.size();) {
+        for (const auto& key : groups().keys()) {
+            if (!within.contains(normalise_name(key))) continue;
+            for (const auto& include : groups().texts_and_tables(key).tables)
+                within.insert(normalise_name(include.text("include-group")));
+        }
+    }
+    return within;
+}
+
+bool Pyproject::lists_dependencies() const { return !dependencies().empty() || tool("poetry").has("dependencies"); }
+
+bool Pyproject::states_requirements() const {
+    const auto dynamic = project().texts("dynamic");
+    if (contains(dynamic, "dependencies") || contains(dynamic, "optional-dependencies")) return false;
+    return project().has("dependencies") || !top_.table("tool").has("poetry");
+}
 
 std::string Pyproject::name() const {
     return normalise_name((top_.has("project") ? project() : tool("poetry")).text("name"));
@@ -40,7 +73,11 @@ Strings Pyproject::dependencies(const std::set<std::string>& extras) const {
 std::set<std::string> Pyproject::overridden() const {
     std::set<std::string> names;
     for (const auto* key : {"override-dependencies", "exclude-dependencies"}) {
-        for (const auto& line : tool("uv").texts(key)) names.insert(Requirement::parse(line).name);
+        auto [lines, scoped] = tool("uv").texts_and_tables(key);
+        for (const auto& table : scoped) {
+            for (const auto& line : table.texts("dependencies")) lines.push_back(line);
+        }
+        for (const auto& line : lines) names.insert(Requirement::parse(line).name);
     }
     return names;
 }
@@ -83,6 +120,7 @@ std::set<ImagePath> Pyproject::module_roots() const {
     for (const auto& package : tool("poetry").tables("packages")) roots.insert(package.text("from"));
     for (const auto& package : tool("hatch").table("build").table("targets").table("wheel").texts("packages"))
         roots.insert(ImagePath(package).parent());
+    if (!exists()) roots.insert("");
     if (!roots.empty()) return roots;
 
     const auto module = replace_all(name(), "-", "_");
@@ -92,7 +130,8 @@ std::set<ImagePath> Pyproject::module_roots() const {
 
 Strings Pyproject::metadata_lines() const {
     Strings lines;
-    if (!requires_python().empty()) lines.push_back("Requires-Python: " + one_line(requires_python()));
+    if (const auto pythons = project().text("requires-python"); !pythons.empty())
+        lines.push_back("Requires-Python: " + one_line(pythons));
     for (const auto& line : dependencies()) lines.push_back("Requires-Dist: " + without_logins(one_line(line)));
     const auto optional = project().table("optional-dependencies");
     for (const auto& key : optional.keys()) {
@@ -147,7 +186,7 @@ Tree Pyproject::editable_install(const ImagePath& location, const VenvInstall& v
     if (is_package()) editable_dist_info(location, locked_version).add_to(files, packages);
     return files;
 } catch (Error& error) {
-    error.add_context((folder_ / "pyproject.toml").lexically_proximate(fs::current_path()).string());
+    error.add_context(name_of_file());
     throw std::move(error).usage();
 }
 

@@ -1,6 +1,7 @@
 #include "builder/model/python/named_indexes.hpp"
 
-#include "builder/model/spec/toml.hpp"
+#include "build_info.hpp"
+#include "builder/model/python/python_lock.hpp"
 #include "layers/os/system.hpp"
 
 namespace cudalayer {
@@ -61,6 +62,41 @@ std::vector<NamedIndex> named_indexes(const fs::path& folder) {
         indexes.insert(indexes.end(), more.begin(), more.end());
     }
     return indexes;
+}
+
+Table uv_settings_in(const fs::path& folder) {
+    const auto file = folder / "uv.toml";
+    if (!is_readable_file(file)) return read_pyproject(folder).table("tool").table("uv");
+    return Table::parse(file.string(), read_text(file, max_settings_size));
+}
+
+std::vector<UvIndex> indexes_in(const Table& settings) {
+    std::vector<UvIndex> indexes;
+    for (const auto& index : settings.tables("index"))
+        indexes.push_back({index.text("url"), index.flag("default"), index.flag("explicit")});
+    if (settings.has("index-url")) indexes.push_back({.url = settings.text("index-url"), .is_default = true});
+    for (const auto* key : {"extra-index-url", "find-links"}) {
+        for (const auto& url : settings.texts(key)) indexes.push_back({url});
+    }
+    return indexes;
+}
+
+std::vector<UvIndex> indexes_of_this_user() {
+    const auto file = users_uv_settings();
+    auto indexes =
+        indexes_in(Table::parse(file.string(), is_readable_file(file) ? read_text(file, max_settings_size) : ""));
+    for (const auto* variable :
+         {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"}) {
+        for (const auto& entry : split(environment(variable), " \t\n,")) {
+            const auto named = NamedIndex::from_setting(entry);
+            indexes.push_back({named ? named->url : entry});
+        }
+    }
+    return indexes;
+}
+
+bool is_public_index(const std::string& url) {
+    return !url.empty() && split(url, "/") == split(build_info::public_index_url, "/");
 }
 
 }  // namespace cudalayer

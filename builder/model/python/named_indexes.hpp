@@ -1,7 +1,7 @@
 #pragma once
 
+#include "builder/model/spec/toml.hpp"
 #include "layers/os/file.hpp"
-#include "layers/util/text.hpp"
 
 namespace cudalayer {
 
@@ -20,5 +20,21 @@ struct NamedIndex {
 
 // Those of the project in a folder, and of uv's variables and of the user's own uv.toml.
 std::vector<NamedIndex> named_indexes(const fs::path& folder);
+
+// Any place that uv is told to look for packages in.
+struct UvIndex {
+    std::string url;           // or a path
+    bool is_default = false;   // it takes the place of PyPI
+    bool is_explicit = false;  // it serves only what a source sends there
+};
+
+// A folder's uv.toml, or else the [tool.uv] of its pyproject.toml.
+Table uv_settings_in(const fs::path& folder);
+std::vector<UvIndex> indexes_in(const Table& settings);
+// Those of uv's variables and of the user's own uv.toml.
+std::vector<UvIndex> indexes_of_this_user();
+
+// True for PyPI, the names of whose packages are no secret.
+bool is_public_index(const std::string& url);
 
 }  // namespace cudalayer

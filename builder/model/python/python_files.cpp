@@ -24,7 +24,7 @@ void IndexLines::add(const IndexLines& other) {
 }
 
 PythonFile dependencies_of(const PythonLock& lock, const std::string& file) {
-    PythonFile found{.extras = lock.extras, .groups = lock.groups};
+    PythonFile found{.extras = lock.extras, .groups = lock.groups, .is_uv_lock = lock.kind == PythonLock::Kind::Uv};
     for (const auto& package : lock.packages) {
         found.locked_names.push_back(package.name);
         if (package.name.starts_with("nvidia-")) found.dependencies.push_back(dependency_on(package, file));
@@ -43,7 +43,8 @@ PythonFile read_python_file(const fs::path& file, const PythonTarget& target, co
 
     auto found = read_requirements(file, target);
     if (std::any_of(found.dependencies.begin(), found.dependencies.end(), std::mem_fn(&Dependency::is_locked)))
-        found.unread.clear();
+        return found;
+    for (const auto& line : found.unnamed) found.unread.push_back(line.where);
     return found;
 }
 

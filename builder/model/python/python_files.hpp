@@ -16,6 +16,7 @@ struct Dependency {
     bool only_constrains = false;  // it narrows the version, but installs nothing
     fs::path wheel;                // the file that it names instead of a project
     std::string brought_by;        // the package that --skip would take, where one is known
+    std::string url;               // of a requirement that has one. It may hold a password
 
     // A file with hashes lists every package, so nothing need be followed from this one.
     bool is_locked() const { return !files.empty() && !only_constrains; }
@@ -28,20 +29,31 @@ struct IndexLines {
     std::vector<Sourced> extra;
     std::vector<Sourced> find_links;  // URLs, and absolute paths
     bool no_index = false;
+    std::set<std::string> projects;  // those of an application's file, whose names are for these indexes alone
 
     // As if the other's lines stood below these.
     void add(const IndexLines& other);
 };
 
+// A line of a requirements file that names a folder, an archive or a repository, and no package.
+struct UnnamedLine {
+    std::string where;  // FILE:LINE
+    fs::path beside;    // that file's folder
+    std::string location;
+    std::set<std::string> extras;
+    bool is_editable = false;
+};
+
 struct PythonFile {
     std::vector<Dependency> dependencies;
-    Strings unread;    // as FILE:LINE, the folders, archives and repositories that it installs
-    Strings editable;  // those of them that are -e lines
+    std::vector<UnnamedLine> unnamed;
+    Strings unread;  // as FILE:LINE, those whose needs the file does not show
     IndexLines indexes;
     bool allows_prereleases = false;
     // Of a lock: what it offers, and all that it installs.
     std::set<std::string> extras;
     std::set<std::string> groups;
+    bool is_uv_lock = false;
     Strings locked_names;
 };
 

@@ -49,10 +49,7 @@ fs::path named_file(const fs::path& beside, const std::string& value) {
 
 // pip looks for a folder beside the file first, and then from where it runs.
 std::string links_place(const fs::path& beside, const std::string& value) {
-    if (value.starts_with("file://")) {
-        const auto path = percent_decoded(split_once(value, "://").second);
-        return path.starts_with('/') && is_windows_path(path.substr(1)) ? path.substr(1) : path;
-    }
+    if (const auto path = path_in_file_url(value)) return path->string();
     if (contains(value, "://")) return value;
     const auto near = named_file(beside, value);
     return full_path(fs::exists(near) ? near : fs::path(value)).string();
@@ -75,20 +72,30 @@ struct Reader {
             const auto where = fmt::format("{}:{}", file.filename().string(), line.number);
             const std::string text(trim(line.text));
             if (text.empty()) continue;
-            const bool followed = with_context(where, [&] {
-                return text[0] == '-' ? read_options(file, text, where, constrains)
-                                      : read_dependency(file, text, constrains);
+            with_context(where, [&] {
+                text[0] == '-' ? read_options(file, text, where, constrains)
+                               : read_dependency(file, text, where, constrains);
             });
-            if (!followed && !constrains) found.unread.push_back(where);
         }
     }
 
-    // Both are false for a line that installs something whose needs only a build of it would show.
-    bool read_options(const fs::path& file, const std::string& line, const std::string& where, bool constrains) {
+    // `text` is a path or a URL, which extras and a marker may follow.
+    void read_unnamed(const fs::path& file, const std::string& text, const std::string& where, bool is_editable) {
+        const auto [named, marker] = split_once(text, contains(text, "://") ? " ;" : ";");
+        if (!marker_holds(marker, target)) return;
+        UnnamedLine line{where, full_path(file).parent_path(), option_value(named), {}, is_editable};
+        if (const auto start = line.location.rfind('['); line.location.ends_with(']') && start != std::string::npos) {
+            line.extras = Requirement::parse("x" + line.location.substr(start)).extras;
+            line.location.erase(start);
+        }
+        found.unnamed.push_back(std::move(line));
+    }
+
+    void read_options(const fs::path& file, const std::string& line, const std::string& where, bool constrains) {
         const auto option = line.substr(0, line.starts_with("--") ? line.find_first_of(" =") : 2);
         if (is_one_of(option, {"-e", "--editable"})) {
-            found.editable.push_back(where);
-            return false;
+            if (!constrains) read_unnamed(file, split_once(line.substr(option.size()), " --").first, where, true);
+            return;
         }
 
         const auto rest = line.substr(option.size());
@@ -98,7 +105,7 @@ struct Reader {
         const auto [value, unset] = with_variables(option_value(rest.substr(0, next)));
         const auto source = unset.empty() ? where : fmt::format("{}, where {} is not set", where, unset[0]);
         read_option(file, option, {value, source}, constrains);
-        return next == std::string::npos || read_options(file, rest.substr(next + 1), where, constrains);
+        if (next != std::string::npos) read_options(file, rest.substr(next + 1), where, constrains);
     }
 
     void read_option(const fs::path& file, const std::string& option, const Sourced& given, bool constrains) {
@@ -127,25 +134,31 @@ struct Reader {
         }
     }
 
-    bool read_dependency(const fs::path& file, const std::string& line, bool constrains) {
+    void read_dependency(const fs::path& file, const std::string& line, const std::string& where, bool constrains) {
         const auto [text, options] = split_once(line, " --");
         const auto head = line.substr(0, line.find_first_of("@; "));
         Dependency dependency{.asker = file.filename().string(), .from_file = true};
         if (line[0] == '.' || contains(head, "/") || matches_any(head, {"*.whl", "*.tar.gz", "*.zip"})) {
             const auto [named, marker] = split_once(text, ";");
             const auto path = percent_decoded(std::string(trim(named.substr(0, named.find_first_of("#?")))));
-            if (!marker_holds(marker, target)) return true;
-            if (!WheelName::try_parse(fs::path(path).filename().string())) return false;
-            dependency = wheel_dependency(file.parent_path() / path, dependency.asker);
+            if (!marker_holds(marker, target)) return;
+            if (!WheelName::try_parse(fs::path(path).filename().string())) {
+                if (!constrains) read_unnamed(file, text, where, false);
+                return;
+            }
+            const std::string typed(trim(named));
+            dependency =
+                wheel_dependency(file.parent_path() / path_in_file_url(typed).value_or(path), dependency.asker);
+            if (dependency.requirement.by_url) dependency.url = with_variables(typed).text;
         } else {
             dependency.requirement = Requirement::parse(text);
+            if (dependency.requirement.by_url) dependency.url = with_variables(url_in_requirement(text)).text;
         }
         dependency.only_constrains = constrains;
         for (const auto& word : split(lower(options), " =")) {
             if (word.starts_with("sha256:")) dependency.files.push_back({"", Digest::parse(word)});
         }
         if (marker_holds(dependency.requirement.marker, target)) found.dependencies.push_back(dependency);
-        return true;
     }
 };
 

@@ -1,28 +1,18 @@
-// A uv.lock holds every platform, extra and group, so its graph is walked from the project, as `uv sync` walks it.
-#include <deque>
-
-#include "builder/model/python/python_lock.hpp"
+// A uv.lock holds every platform, member, extra and group. This chooses among them as `uv sync` does.
+#include "builder/model/python/lock_readers.hpp"
+#include "builder/model/python/uv_walk.hpp"
 #include "layers/python/requirement.hpp"
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 namespace {
-
-// One version may stand twice, such as torch from PyPI for Linux and from the CPU index for macOS.
-std::string source_of(const Table& entry) {
-    std::string source;
-    for (const auto& key : entry.table("source").keys()) source += key + "=" + entry.table("source").text(key);
-    return source;
-}
-
-std::string name_in(const Table& entry) { return normalise_name(entry.text("name")); }
 
 // uv writes URL?rev=...&subdirectory=...#COMMIT, and pip takes git+URL@COMMIT#subdirectory=...
 std::string repository_for_pip(const std::string& locked) {
     const auto [address, commit] = split_once(locked, "#");
     const auto [url, query] = split_once(address, "?");
     const auto subfolder = split_once(split_once(query, "subdirectory=").second, "&").first;
-    return fmt::format("git+{}@{}{}", url, commit,
-                       subfolder.empty() ? "" : "#subdirectory=" + percent_decoded(subfolder));
+    return in_subfolder(fmt::format("git+{}@{}", url, commit), percent_decoded(subfolder));
 }
 
 LockedPackage package_of(const Table& entry, const fs::path& folder) {
@@ -30,11 +20,12 @@ LockedPackage package_of(const Table& entry, const fs::path& folder) {
     const auto source = entry.table("source");
     // The files of a flat index on this machine are named from that index's folder.
     const auto registry = source.text("registry");
-    auto package = read_locked_package(entry, contains(registry, "://") ? folder : folder / registry);
+    const auto flat_index = path_in_file_url(registry).value_or(contains(registry, "://") ? "" : registry);
+    auto package = read_locked_package(entry, folder / flat_index, registry);
 
-    const std::map<std::string, Source> kinds = {{"editable", Source::Editable}, {"directory", Source::Folder},
-                                                 {"virtual", Source::Virtual},   {"git", Source::Repository},
-                                                 {"path", Source::Archive},      {"url", Source::Archive}};
+    static const std::map<std::string, Source> kinds = {{"editable", Source::Editable}, {"directory", Source::Folder},
+                                                        {"virtual", Source::Virtual},   {"git", Source::Repository},
+                                                        {"path", Source::Archive},      {"url", Source::Archive}};
     for (const auto& [key, kind] : kinds) {
         if (!source.has(key) || !package.files.empty()) continue;
         package.source = kind;
@@ -43,179 +34,249 @@ LockedPackage package_of(const Table& entry, const fs::path& folder) {
     for (auto& file : package.files) {
         if (source.has("path")) file.path = folder / source.text("path");
     }
-    if (!entry.has("metadata")) return package;
-
-    auto& locked_with = package.locked_with.emplace();
-    for (const auto& requirement : entry.table("metadata").tables("requires-dist")) {
-        locked_with.insert(name_in(requirement));
-        for (const auto& extra : requirement.texts("extras"))
-            locked_with.insert(fmt::format("{}[{}]", name_in(requirement), normalise_name(extra)));
-    }
     return package;
 }
 
-// The project in the lock's own folder, or else every member of its workspace.
-std::vector<Table> roots_of(const Table& top) {
-    auto packages = top.tables("package");
-    const auto is_here = [](const Table& entry) {
-        return entry.table("source").text("editable") + entry.table("source").text("virtual") == ".";
-    };
-    const auto members = top.table("manifest").texts("members");
-    const bool is_rooted = std::any_of(packages.begin(), packages.end(), is_here);
-    std::erase_if(packages,
-                  [&](const Table& entry) { return is_rooted ? !is_here(entry) : !contains(members, name_in(entry)); });
-    return packages;
+std::set<std::string> extras_of(const Table& entry) {
+    auto extras = normalised_names(entry.table("optional-dependencies").keys());
+    extras.merge(normalised_names(entry.table("metadata").texts("provides-extras")));
+    return extras;
 }
 
-std::set<std::string> chosen_groups(const fs::path& folder, const std::set<std::string>& offered,
-                                    const Choices& choices) {
-    const auto settings = read_pyproject(folder).table("tool").table("uv");
-    const auto named = settings.has("default-groups") ? settings.texts("default-groups") : Strings{"dev"};
-    auto groups = named == Strings{"all"} ? offered : std::set<std::string>();
-    for (const auto& group : named) groups.insert(normalise_name(group));
-    if (!choices.with_dev) groups.erase("dev");
-    groups.insert(choices.groups.begin(), choices.groups.end());
+std::set<std::string> groups_of(const Table& entry) {
+    auto groups = normalised_names(entry.table("dev-dependencies").keys());
+    groups.merge(normalised_names(entry.table("metadata").table("requires-dev").keys()));
     return groups;
 }
 
-// How uv's markers name an extra or a group that conflicts with another.
-std::string conflict_name(const std::string& kind, const std::string& package, const std::string& name) {
-    return normalise_name(fmt::format("{}-{}-{}-{}", kind, package.size(), package, name));
-}
-
-void check_conflicts(const Table& top, const Strings& active) {
-    for (const auto& conflict : top.lists_of_tables("conflicts")) {
-        Strings chosen;
-        for (const auto& item : conflict) {
-            const std::string kind = item.has("extra") ? "extra" : "group";
-            if (contains(active, conflict_name(kind, item.text("package"), item.text(kind))))
-                chosen.push_back(fmt::format("the {} '{}'", kind, item.text(kind)));
-        }
-        if (chosen.size() < 2) continue;
-        throw Error("{}: {} conflict", top.where("conflicts"), join(chosen, " and "))
-            .hint("choose one of them, with --extra or --group")
-            .usage();
-    }
-}
-
-class Walk {
+class UvSelection {
 public:
-    // The extras of `target` are the conflict names of what is known to be installed.
-    Walk(const Table& top, const fs::path& folder, const PythonTarget& target, const Strings& pruned)
-        : folder_(folder), target_(target), pruned_(pruned) {
+    UvSelection(const Table& top, const fs::path& folder, const PythonTarget& target, const Choices& choices)
+        : top_(top), folder_(folder), target_(target), choices_(choices) {
         for (const auto& entry : top.tables("package")) entries_.emplace(name_in(entry), entry);
+        for (const auto& items : top.lists_of_tables("conflicts")) {
+            auto& conflict = conflicts_.emplace_back();
+            for (const auto& item : items) conflict.push_back(ConflictItem::read(item));
+        }
+        find_members();
+        choose_roots();
+        choose_groups();
     }
 
-    void add_root(const Table& entry, const std::set<std::string>& extras, const std::set<std::string>& groups) {
-        visit(entry, {extras.begin(), extras.end()}, "");
-        for (const auto& group : groups) add_edges(entry.table("dev-dependencies").tables(group), "");
-    }
-
-    void add_edges(const std::vector<Table>& edges, const std::string& from) {
-        for (const auto& edge : edges) edges_.emplace_back(edge, from);
-    }
-
-    void run() {
-        for (; !edges_.empty(); edges_.pop_front()) {
-            const auto [edge, from] = edges_.front();
-            follow(edge, from);
+    PythonLock run() {
+        check_chosen_conflicts();
+        auto target = target_;
+        target.extras = chosen_items();
+        std::set<std::string> undecided;
+        for (const auto& conflict : conflicts_) {
+            for (const auto& item : conflict) {
+                if (!contains(target.extras, item.marker_name())) undecided.insert(item.marker_name());
+            }
+        }
+        // A dependency may switch on an extra that markers anywhere name. Then the walk starts over.
+        while (true) {
+            auto walk = start({entries_, &target, choices_.pruned, undecided});
+            const auto switched_on = walk.run();
+            if (switched_on.empty()) {
+                refuse_conflicts([&](const ConflictItem& item) {
+                    return item.kind == "extra" && contains(target.extras, item.marker_name());
+                });
+                for (const auto& [entry, brought_by] : walk.reached())
+                    lock_.packages.emplace_back(package_of(entry, folder_)).brought_by = brought_by;
+                return lock_;
+            }
+            for (const auto& item : switched_on) {
+                undecided.erase(item);
+                target.extras.push_back(item);
+            }
         }
     }
-
-    std::vector<LockedPackage> packages;
-    std::set<std::string> reached_extras;  // by their conflict names
 
 private:
-    bool holds(const Table& table, const std::string& marker) const {
-        return with_context(table.where("marker"), [&] { return marker_holds(marker, target_); });
-    }
+    // A member with the groups that are installed of it.
+    struct GroupOwner {
+        Table entry;
+        std::set<std::string> groups;
+    };
 
-    // An edge names a version and a source only where the lock has several. The groups of a workspace's own folder
-    // hold requirements in place of edges, and there the package's own markers choose.
-    bool leads_to(const Table& edge, const Table& entry) const {
-        if (edge.has("version") && edge.text("version") != entry.text("version")) return false;
-        if (edge.has("source")) return source_of(edge) == source_of(entry);
-        const auto markers = entry.texts("resolution-markers");
-        return edge.has("version") || markers.empty() || entries_.count(name_in(entry)) == 1 ||
-               std::any_of(markers.begin(), markers.end(), [&](const auto& each) { return holds(entry, each); });
-    }
+    fs::path folder_of(const Table& entry) const { return full_path(folder_ / folder_in(entry).value_or("")); }
+    fs::path project() const { return choices_.project.empty() ? folder_ : choices_.project; }
+    Table shared_groups() const { return top_.table("manifest").table("dependency-groups"); }
 
-    void follow(const Table& edge, const std::string& from) {
-        const auto name = name_in(edge);
-        if (matches_any(name, pruned_) || !holds(edge, edge.text("marker"))) return;
-        if (!entries_.contains(name))
-            throw Error("{}: the lock lacks {}", edge.where("name"), name).hint("`uv lock` mends it").usage();
-        for (auto [at, end] = entries_.equal_range(name); at != end; ++at) {
-            if (leads_to(edge, at->second))
-                visit(at->second, edge.texts(edge.has("extras") ? "extras" : "extra"), from);
+    void find_members() {
+        const auto listed = normalised_names(top_.table("manifest").texts("members"));
+        for (const auto& [name, entry] : entries_) {
+            if (folder_in(entry) && (listed.contains(name) || folder_of(entry) == folder_))
+                members_.emplace(name, entry);
         }
     }
 
-    void visit(const Table& entry, const Strings& extras, const std::string& from) {
-        const auto name = name_in(entry);
-        const auto id = fmt::format("{} {} {}", name, entry.text("version"), source_of(entry));
-        const auto bringer = name.starts_with("nvidia-") || name == "cuda-toolkit" ? from : name;
-        if (seen_.insert(id).second) {
-            packages.emplace_back(package_of(entry, folder_)).brought_by = from;
-            add_edges(entry.tables("dependencies"), bringer);
+    // Null where no member lies there.
+    const Table* member_in(const fs::path& folder) const {
+        for (const auto& [name, entry] : members_) {
+            if (folder_of(entry) == folder) return &entry;
         }
-        for (const auto& extra : extras) {
-            if (!seen_.insert(fmt::format("{} {}", id, extra)).second) continue;
-            reached_extras.insert(conflict_name("extra", name, extra));
-            add_edges(entry.table("optional-dependencies").tables(extra), bringer);
-        }
+        return nullptr;
     }
 
+    // Those of --package, or else the project, or else all of a workspace that has no project of its own.
+    void choose_roots() {
+        Strings names;
+        for (const auto& [name, entry] : members_) names.push_back(name);
+        Strings unknown;
+        for (const auto& name : choices_.packages) {
+            members_.contains(name) ? roots_.push_back(members_.at(name)) : unknown.push_back(name);
+        }
+        if (!unknown.empty()) {
+            throw Error("--package: the workspace has no member '{}'", join(unknown, "' or '"))
+                .hint("{}", suggest(unknown[0], names))
+                .usage();
+        }
+        if (const auto* own = member_in(project()); own != nullptr && roots_.empty()) roots_.push_back(*own);
+        has_one_root_ = roots_.size() == 1;
+        for (const auto& name : roots_.empty() ? names : Strings()) roots_.push_back(members_.at(name));
+        for (const auto& root : roots_) lock_.extras.merge(extras_of(root));
+    }
+
+    std::set<std::string> default_groups() const {
+        const auto folder = has_one_root_ ? folder_of(roots_[0]) : project();
+        const auto* member = member_in(folder);
+        // Only a recent uv records them, for a lock that travels alone.
+        const auto recorded = member != nullptr ? *member : top_.table("manifest");
+        const auto settings =
+            fs::exists(folder / "pyproject.toml") ? read_pyproject(folder).table("tool").table("uv") : recorded;
+        auto groups = default_groups_in(settings);
+        if (groups.contains("all") && settings.json().at("default-groups").is_string()) groups = lock_.groups;
+        if (!choices_.with_dev) groups.erase("dev");
+        return groups;
+    }
+
+    // One member also gets those groups of the workspace's root that the user names, unless it has them itself.
+    void choose_groups() {
+        const auto* top_member = member_in(folder_);
+        const bool inherits = has_one_root_ && top_member != nullptr && folder_of(roots_[0]) != folder_;
+        lock_.groups = normalised_names(shared_groups().keys());
+        for (const auto& root : roots_) lock_.groups.merge(groups_of(root));
+        if (inherits) lock_.groups.merge(groups_of(*top_member));
+
+        groups_ = choices_.groups_beside(default_groups());
+        for (const auto& root : roots_) owners_.push_back({root, groups_});
+        groups_of_workspace_ = has_one_root_ ? choices_.groups_beside({}) : groups_;
+        if (has_one_root_) {
+            for (const auto& own : groups_of(roots_[0])) groups_of_workspace_.erase(own);
+        }
+        if (inherits) owners_.push_back({*top_member, groups_of_workspace_});
+
+        for (const auto& [entry, groups] : owners_) {
+            for (const auto& group : groups)
+                lock_.pythons = lock_.pythons & range_at(entry.table("group-requires-python"), group);
+        }
+        for (const auto& group : groups_of_workspace_)
+            lock_.pythons = lock_.pythons & range_at(top_.table("manifest").table("group-requires-python"), group);
+    }
+
+    std::set<std::string> chosen_extras(const Table& root) const {
+        return choices_.all_extras ? extras_of(root) : choices_.extras;
+    }
+
+    // By their marker names.
+    Strings chosen_items() const {
+        Strings items;
+        for (const auto& root : roots_) {
+            items.push_back(ConflictItem{name_in(root)}.marker_name());
+            for (const auto& extra : chosen_extras(root))
+                items.push_back(ConflictItem{name_in(root), "extra", extra}.marker_name());
+        }
+        for (const auto& [entry, groups] : owners_) {
+            for (const auto& group : groups)
+                items.push_back(ConflictItem{name_in(entry), "group", group}.marker_name());
+        }
+        return items;
+    }
+
+    UvWalk start(UvWalk::Rules rules) const {
+        UvWalk walk(std::move(rules));
+        for (const auto& [entry, groups] : owners_) {
+            for (const auto& group : groups) walk.add_edges(entry.table("dev-dependencies").tables(group));
+        }
+        for (const auto& group : groups_of_workspace_) walk.add_edges(shared_groups().tables(group));
+        for (const auto& root : roots_) walk.add_root(root, chosen_extras(root));
+        return walk;
+    }
+
+    // As in uv, an option counts here for every member that the roots need on any platform.
+    void check_chosen_conflicts() const {
+        if (conflicts_.empty()) return;
+        auto walk = start({entries_, nullptr});
+        walk.run();
+        std::set<std::string> needed;
+        for (const auto& reached : walk.reached()) needed.insert(name_in(reached.entry));
+        refuse_conflicts([&](const ConflictItem& item) {
+            if (!needed.contains(item.package)) return false;
+            if (item.kind == "extra") return choices_.all_extras || choices_.extras.contains(item.name);
+            return item.kind == "project" || groups_.contains(item.name);
+        });
+    }
+
+    void refuse_conflicts(const std::function<bool(const ConflictItem&)>& is_installed) const {
+        Strings lines;
+        std::set<ConflictItem> culprits;
+        for (const auto& conflict : conflicts_) {
+            std::vector<ConflictItem> installed;
+            std::copy_if(conflict.begin(), conflict.end(), std::back_inserter(installed), is_installed);
+            if (installed.size() < 2) continue;
+            Strings names;
+            for (const auto& item : installed)
+                names.push_back(item.str() + (members_.size() > 1 && !item.name.empty() ? " of " + item.package : ""));
+            lines.push_back(join(names, " and ") + " conflict");
+            culprits.insert(installed.begin(), installed.end());
+        }
+        if (lines.empty()) return;
+        throw Error("{}: these cannot be installed together", top_.where("conflicts"))
+            .listing(lines)
+            .hint("{}", way_out(culprits))
+            .usage();
+    }
+
+    std::string way_out(const std::set<ConflictItem>& culprits) const {
+        std::set<std::string> options;
+        for (const auto& item : culprits) {
+            if (item.kind == "project") return "choose among the workspace's members with --package";
+            if (item.kind == "extra" && choices_.all_extras)
+                return "name extras with --extra, in place of --all-extras";
+            if (item.kind == "group" && !choices_.groups.contains(item.name)) options.insert("--no-group " + item.name);
+        }
+        if (options.empty()) return "choose one of them, with --extra or --group";
+        return fmt::format("`{}` leaves out what is installed by default", join(options, " "));
+    }
+
+    const Table& top_;
     const fs::path& folder_;
     const PythonTarget& target_;
-    const Strings& pruned_;
-    std::multimap<std::string, Table> entries_;
-    std::deque<std::pair<Table, std::string>> edges_;  // each with the package that brings what it leads to
-    std::set<std::string> seen_;
+    const Choices& choices_;
+    PythonLock lock_{.pythons = pythons_of_lock(top_), .kind = PythonLock::Kind::Uv};
+    UvEntries entries_;
+    std::vector<std::vector<ConflictItem>> conflicts_;
+    std::map<std::string, Table> members_;
+    std::vector<Table> roots_;
+    bool has_one_root_ = false;  // false for all of a workspace, even one of a single member
+    std::set<std::string> groups_;
+    std::set<std::string> groups_of_workspace_;
+    std::vector<GroupOwner> owners_;
 };
-
-void add_offers(const Table& root, PythonLock& lock) {
-    const auto metadata = root.table("metadata");
-    for (const auto& extras : {root.table("optional-dependencies").keys(), metadata.texts("provides-extras")})
-        lock.extras.insert(extras.begin(), extras.end());
-    for (const auto& groups : {root.table("dev-dependencies").keys(), metadata.table("requires-dev").keys()})
-        lock.groups.insert(groups.begin(), groups.end());
-}
 
 }  // namespace
 
-PythonLock read_uv_lock(const Table& top, const fs::path& folder, const PythonTarget& target, const Choices& choices) {
+void check_uv_lock_version(const Table& top) {
     if (top.number("version") != 1)
         throw Error("{}: this kind of uv.lock is not known", top.where("version")).hint("upgrade cudalayer").usage();
-    const auto roots = roots_of(top);
-    const auto shared_groups = top.table("manifest").table("dependency-groups");
+}
 
-    PythonLock lock{.requires_python = top.text("requires-python")};
-    for (const auto& group : shared_groups.keys()) lock.groups.insert(group);
-    for (const auto& root : roots) add_offers(root, lock);
-    const auto groups = chosen_groups(folder, lock.groups, choices);
-
-    std::set<std::string> active;
-    for (const auto& root : roots) {
-        active.insert(conflict_name("project", name_in(root), ""));
-        for (const auto& extra : choices.extras) active.insert(conflict_name("extra", name_in(root), extra));
-        for (const auto& group : groups) active.insert(conflict_name("group", name_in(root), group));
-    }
-
-    // One extra may switch on another, which markers anywhere may name. So the walk repeats until it finds no more.
-    for (auto judged = target; judged.extras.size() != active.size() || lock.packages.empty();) {
-        judged.extras.assign(active.begin(), active.end());
-        check_conflicts(top, judged.extras);
-
-        Walk walk(top, folder, judged, choices.pruned);
-        for (const auto& root : roots) walk.add_root(root, choices.extras, groups);
-        for (const auto& group : groups) walk.add_edges(shared_groups.tables(group), "");
-        walk.run();
-        active.merge(walk.reached_extras);
-        lock.packages = std::move(walk.packages);
-        if (lock.packages.empty()) break;
-    }
-    return lock;
+PythonLock read_uv_lock(const Table& top, const fs::path& folder, const PythonTarget& target, const Choices& choices) {
+    check_uv_lock_version(top);
+    check_environments(top, "supported-markers", target,
+                       "add this platform to `environments` under [tool.uv], and run `uv lock`");
+    return UvSelection(top, folder, target, choices).run();
 }
 
 }  // namespace cudalayer

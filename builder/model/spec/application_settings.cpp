@@ -184,7 +184,7 @@ std::vector<Setting> process_settings() {
     };
 }
 
-// Every command has options for the last two.
+// Every command has options for the last three.
 std::vector<Setting> origin_settings() {
     return {
         {.key = "cache-from",
@@ -209,6 +209,18 @@ std::vector<Setting> origin_settings() {
                  image.origins.extra_indexes.clear();
                  for (const auto& value : values)
                      image.origins.extra_indexes.push_back({value, "the spec's extra-index-url"});
+             }},
+        {.key = "find-links",
+         .shape = Setting::Shape::List,
+         .scope = Setting::Scope::Origins,
+         .has_option = false,
+         .read =
+             [](ImageSpec& image, const Strings& values, const fs::path& folder) {
+                 image.origins.wheel_folders.clear();
+                 for (const auto& value : values) {
+                     const auto place = contains(value, "://") ? value : named_path({value}, folder).string();
+                     image.origins.wheel_folders.push_back({place, "the spec's find-links"});
+                 }
              }},
         {.key = "registry-mirror",
          .scope = Setting::Scope::Origins,

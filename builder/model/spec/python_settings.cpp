@@ -26,6 +26,17 @@ Setting names_setting(const std::string& key, const std::string& help) {
                         const fs::path&) { return Strings((request.*Names).begin(), (request.*Names).end()); }};
 }
 
+template <bool Request::*IsOn>
+Setting switch_setting(const std::string& key, const std::string& help) {
+    return {
+        .key = key,
+        .option = {key, "", help},
+        .shape = Setting::Shape::Switch,
+        .scope = Setting::Scope::Selection,
+        .read = [](ImageSpec& image, const Strings& values, const fs::path&) { image.request.*IsOn = is_on(values); },
+        .write = [](const Request& request, const fs::path&) { return one_if(request.*IsOn, "true"); }};
+}
+
 void read_python(ImageSpec& image, const Strings& values, const fs::path& /*folder*/) {
     const auto version = Version::try_parse(last_of(values));
     if (!version || version->release.size() < 2 || version->part(0) != 3)
@@ -49,15 +60,13 @@ void read_venv(ImageSpec& image, const Strings& values, const fs::path& /*folder
 std::vector<Setting> python_settings() {
     return {
         names_setting<&Request::extras>("extra", "An extra of the Python lock"),
+        switch_setting<&Request::all_extras>("all-extras", "Every extra of the Python lock"),
         names_setting<&Request::groups>("group", "A dependency group of the Python lock, beside its default ones"),
+        names_setting<&Request::no_groups>("no-group", "A dependency group to leave out, such as a default one"),
+        switch_setting<&Request::no_dev>("no-dev", "Leave out the dev group, as an application does anyway"),
+        names_setting<&Request::packages>("package", "A member of the uv workspace, in place of its root"),
         names_setting<&Request::skipped>("skip", "A Python package that is left to the installer; * matches any text"),
-        {.key = "pre",
-         .option = {"pre", "", "Let --for take pre-releases, as pip --pre does"},
-         .shape = Setting::Shape::Switch,
-         .scope = Setting::Scope::Selection,
-         .read = [](ImageSpec& image, const Strings& values,
-                    const fs::path&) { image.request.allows_prereleases = is_on(values); },
-         .write = [](const Request& request, const fs::path&) { return one_if(request.allows_prereleases, "true"); }},
+        switch_setting<&Request::allows_prereleases>("pre", "Let --for take pre-releases, as pip --pre does"),
         {.key = "python",
          .option = {"python", "X.Y[.Z]", "The version of Python, where no base or venv tells it; by default 3.12"},
          .scope = Setting::Scope::Selection,

@@ -32,13 +32,17 @@ struct Request {
     std::set<std::string> consumers;    // --for REQUIREMENT
     std::set<fs::path> consumer_files;  // --for FILE
     std::set<std::string> extras;       // of a Python lock
+    bool all_extras = false;
     std::set<std::string> groups;
-    std::set<std::string> skipped;  // globs on Python packages
+    std::set<std::string> no_groups;
+    bool no_dev = false;
+    std::set<std::string> packages;  // members of a uv workspace
+    std::set<std::string> skipped;   // globs on Python packages
     bool allows_prereleases = false;
     std::set<std::string> with;
     std::string python;  // "3.12", "3.12.4", or empty
     std::optional<ImagePath> venv;
-    fs::path project;  // the folder of a pyproject.toml
+    fs::path project;  // the folder of a pyproject.toml, or of scripts
     fs::path install;  // a Python lock, all of whose packages go into the image
     bool bytecode = false;
     std::vector<Copy> copies;
@@ -76,6 +80,7 @@ struct Outputs {
 struct Origins {
     std::vector<ImageName> earlier_images;
     std::vector<Sourced> extra_indexes;
+    std::vector<Sourced> wheel_folders;
     std::string registry_mirror;
 };
 

@@ -70,8 +70,9 @@ void apply(const Table& table, const std::string& own_key, const fs::path& folde
 }  // namespace
 
 std::vector<ImageSpec> read_spec(const fs::path& file, ImageSpec defaults) {
-    auto top = Table::parse(file.string(), read_text(file, max_spec_size));
     const auto folder = full_path(file).parent_path();
+    const bool is_folder_of_scripts = is_pyproject(file) && fs::is_directory(folder) && !fs::exists(file);
+    auto top = Table::parse(file.string(), is_folder_of_scripts ? "" : read_text(file, max_spec_size));
     if (is_pyproject(file)) {
         top = top.table("tool").table("cudalayer");
         defaults.request.project = folder;

@@ -63,7 +63,7 @@ Pin Index::pin(const Link& link) {
 
 Remote Index::remote(const Link& link) {
     if (!link.page) throw Error("{} is not in {}", link.file, describe());
-    return {[this, url = link.url()](http::Request wanted) { return client_.send(request(url, std::move(wanted))); },
+    return {[this, link](http::Request wanted) { return send(link, std::move(wanted)); },
             [this, source = link.listed_by.source](const http::Response& reply) {
                 return index_refusal(reply, source, logins_);
             }};
@@ -71,13 +71,13 @@ Remote Index::remote(const Link& link) {
 
 Link Index::link(const Pin& pin) {
     if (const auto path = local_path(pin)) return {.file = pin.file, .local = *path};
+    if (store_.has(pin.sha256)) return {.file = pin.file, .name = WheelName::parse(pin.file), .sha256 = pin.sha256};
     return remote_link(pin);
 }
 
-// 0 where the server does not tell.
 std::uint64_t Index::remote_size(const Link& link) {
     if (link.size != 0 || !link.page) return link.size;
-    const auto head = client_.fetch(request(link.url(), {.method = "HEAD"}));
+    const auto head = client_.retrying([&] { return send(link, {.method = "HEAD"}); });
     return head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
 }
 
@@ -116,7 +116,9 @@ std::optional<std::string> Index::metadata_by_ranges(const Link& link) {
     if (!link.page || (link.sha256 && store_.has(*link.sha256))) return std::nullopt;
     const auto size = remote_size(link);
     try {
-        const auto get = [&](http::Request wanted) { return client_.fetch(request(link.url(), std::move(wanted))); };
+        const auto get = [&](const http::Request& wanted) {
+            return client_.retrying([&] { return send(link, wanted); });
+        };
         RangedFile file({get}, size);
         return Zip(file).metadata();
     } catch (const Error& error) {

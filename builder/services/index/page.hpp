@@ -20,7 +20,8 @@ struct Link {
     std::shared_ptr<const http::Url> page;  // what `href` is relative to; null where no server offers it
     std::string href;
     fs::path local;
-    Sourced listed_by;  // the site's address, and the setting that named it
+    Sourced listed_by;                 // the site's address, and the setting that named it
+    bool may_be_stood_in_for = false;  // it is a Python lock's own URL, and its hash is known
 
     http::Url url() const { return page->resolve(href); }
     // For messages.

@@ -28,7 +28,7 @@ void Index::use_extra_indexes(const std::vector<Sourced>& urls) {
 }
 
 void Index::follow(const IndexLines& lines) {
-    SearchScope scope;
+    SearchScope scope{.projects = lines.projects};
     if (lines.main || !lines.extra.empty() || !lines.find_links.empty()) own_scope();
     if (lines.main) scope.main = site(WheelSite::Kind::Index, *lines.main);
     for (const auto& url : lines.extra) scope.extra.push_back(site(WheelSite::Kind::Index, url));
@@ -46,15 +46,6 @@ void Index::follow(const IndexLines& lines) {
     followed_.push_back(std::move(scope));
 }
 
-void Index::offer(const LockedFile& file) { offered_.emplace(file.pin.file, file); }
-
-const LockedFile* Index::offered(const Pin& pin) const {
-    for (auto [at, end] = offered_.equal_range(pin.file); at != end; ++at) {
-        if (!at->second.has_hash() || at->second.pin.sha256 == pin.sha256) return &at->second;
-    }
-    return nullptr;
-}
-
 // All that pip would ask, in the order in which uv asks them. A file's --index-url replaces every index before it.
 Index::Sites Index::sites_for_versions() {
     const auto& own = own_scope();
@@ -70,14 +61,22 @@ Index::Sites Index::sites_for_versions() {
     return sites;
 }
 
-// A hash says which file is meant, so any site will do, and the user's own come first.
-Index::Sites Index::sites_for_pins() {
+// A hash says which file is meant, so any site will do, and the user's own come first. But where a requirements file
+// has an index of its own, the names in it go only there, and after that to an index that the user named.
+Index::Sites Index::sites_for_pins(const std::string& project) {
     Sites sites;
     const auto add = [&](const SearchScope& scope) {
         if (scope.main) sites.push_back(scope.main);
         sites.insert(sites.end(), scope.extra.begin(), scope.extra.end());
         sites.insert(sites.end(), scope.link_pages.begin(), scope.link_pages.end());
     };
+    for (const auto& scope : followed_) {
+        if ((scope.main || scope.no_index) && scope.projects.contains(project)) add(scope);
+    }
+    if (!sites.empty()) {
+        for (const auto& named : named_sites()) sites.push_back(named);
+        return sites;
+    }
     add(own_scope());
     for (const auto& scope : followed_) add(scope);
     return sites;
@@ -113,18 +112,24 @@ void Index::each_page(const std::string& project, const std::function<void(const
 
 void Index::each_local_wheel(const std::string& project, const Visit& visit) {
     for (const auto& link : local_.wheels(project)) visit(link);
-    for (const auto& folder : followed_.back().folders) {
-        for (const auto& link : folder.wheels(project)) visit(link);
+    for (const auto* folders : {&spec_folders_, &followed_.back().folders}) {
+        for (const auto& folder : *folders) {
+            for (const auto& link : folder.wheels(project)) visit(link);
+        }
     }
 }
 
 std::optional<fs::path> Index::local_path(const Pin& pin) const {
+    const auto* file = offered(pin);
+    if (file != nullptr && is_readable_file(file->path)) return file->path;
+    // A file that came with no hash is the one at its URL, whatever else has its name.
+    if (file != nullptr && !file->has_hash() && file->path.empty() && !is_offline()) return std::nullopt;
     auto path = local_.find(pin);
+    for (const auto& folder : spec_folders_) path = path ? path : folder.find(pin);
     for (const auto& scope : followed_) {
         for (const auto& folder : scope.folders) path = path ? path : folder.find(pin);
     }
-    const auto* file = offered(pin);
-    return !path && file != nullptr && is_readable_file(file->path) ? file->path : path;
+    return path;
 }
 
 std::string Index::describe() {
@@ -151,40 +156,32 @@ std::optional<Link> Index::link_on(WheelSite& site, const Pin& pin) {
     site.page(project).each_wheel(project, [&](const Link& link) {
         if (link.file == pin.file && !found) found = link;
     });
-    if (found && found->sha256 && found->sha256 != pin.sha256) {
+    if (found && found->sha256 && pin.sha256 != Digest() && found->sha256 != pin.sha256) {
         throw Error("{} has the wrong hash in {}: {} is pinned, but it lists {}", pin.file, site.describe(),
                     pin.sha256.str(), found->sha256->str());
     }
+    if (found && pin.sha256 != Digest()) found->sha256 = pin.sha256;
     return found;
 }
 
-// A lock holds no login, so the file gets that of an index on the same origin.
-std::optional<Link> Index::link_from_lock(const Pin& pin) {
-    const auto* file = offered(pin);
-    if (file == nullptr || !file->url.starts_with("http") || is_offline()) return std::nullopt;
-    auto url = logins_.logged_in(http::Url::parse(file->url));
-    for (const auto& site : sites_for_pins()) {
-        if (url.authorization().empty()) url = site->logged_in(url).value_or(url);
-    }
-    return Link{.file = pin.file,
-                .name = WheelName::parse(pin.file),
-                .sha256 = pin.sha256,
-                .size = pin.size,
-                .page = std::make_shared<http::Url>(url),
-                .href = url.wire(),
-                .listed_by = {url.origin(), "the Python lock"}};
-}
-
 Link Index::remote_link(const Pin& pin) {
+    const auto* file = is_offline() ? nullptr : offered(pin);
+    const bool has_place = file != nullptr && !(file->url.empty() && file->index.empty() && file->path.empty());
+    if (has_place && !is_public_index(file->index)) return tied_link(*file, pin);
+
     std::optional<Error> first_failure;
-    for (const auto& site : sites_for_pins()) {
+    for (const auto& site : sites_for_pins(WheelName::parse(pin.file).project)) {
         try {
             if (auto link = link_on(*site, pin)) return *link;
         } catch (const Error& error) {
             if (!first_failure) first_failure = error;
         }
     }
-    if (auto link = link_from_lock(pin)) return *link;
+    if (has_place && !file->url.empty()) {
+        auto link = link_to_url(*file);
+        link.sha256 = pin.sha256;
+        return link;
+    }
     if (first_failure) throw Error(*first_failure);
 
     auto error = Error("{} is not in {}", pin.file, describe());

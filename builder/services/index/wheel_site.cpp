@@ -62,6 +62,7 @@ Page WheelSite::fetch_page(const std::string& project) {
         absent_[project] = reply.status;
         return {};
     }
+    if (reply.status == 401) wants_login_ = true;
     if (!reply.ok()) throw index_refusal(reply, url_.source, logins_);
 
     auto page = with_context("the index from " + url_.source,
@@ -81,6 +82,10 @@ const Page& WheelSite::page(const std::string& project) {
     page.name_site({root().address(), url_.source});
     const std::lock_guard lock(mutex_);
     return pages_.emplace(key, std::move(page)).first->second;
+}
+
+bool WheelSite::is_at(const std::string& url) const {
+    return kind_ == Kind::Index && root().address() == http::Url::parse(url).as_folder().address();
 }
 
 bool WheelSite::is_unreachable() {

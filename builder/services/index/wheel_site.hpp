@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "builder/services/index/logins.hpp"
 #include "builder/services/index/page.hpp"
 #include "builder/services/store/notes.hpp"
@@ -26,6 +28,9 @@ public:
     // Once the server could not be reached, that error is thrown again with no further try.
     const Page& page(const std::string& project);
     bool is_unreachable();
+    // Whether it has answered 401.
+    bool wants_login() const { return wants_login_; }
+    bool is_at(const std::string& url) const;
     // The status by which it said that it lacks the project, if it did.
     std::optional<long> refusal_of(const std::string& project);
 
@@ -49,6 +54,7 @@ private:
     std::map<std::string, Page> pages_;
     std::map<std::string, long> absent_;
     std::optional<Error> failure_;
+    std::atomic<bool> wants_login_ = false;
 };
 
 // A request to a wheel server, which may take its login from ~/.netrc.

@@ -61,7 +61,7 @@ void Package::fill(CacheSlot& slot, const std::function<Remote()>& locate, const
         if (copy) return hash_whole(copy);
         remote_ = locate();
         download(slot.start_draft(), client);
-        may_read_again_ = slot.keep_draft();
+        may_read_again_ = slot.keep_draft(found_);
     } catch (Error& error) {
         if (error.kind() != Error::Kind::Damaged) throw;
         if (copy) error.add_context("its copy in the cache was damaged");
@@ -94,8 +94,9 @@ void Package::wait(std::unique_lock<std::mutex>& lock, Ready ready) {
     if (error_) rethrow_copy(error_);
 }
 
-void Package::check(const BlobId& found) const {
-    if (found.digest != pin_.sha256) {
+void Package::check(const BlobId& found) {
+    found_ = found.digest;
+    if (found.digest != pin_.sha256 && pin_.sha256 != Digest()) {
         throw Error("its hash is wrong: {} is pinned, but the file has {}", pin_.sha256.str(), found.digest.str())
             .hint("the file was damaged or replaced at its source or on the way; nothing made from it was kept")
             .as(Error::Kind::Damaged);
@@ -216,13 +217,14 @@ void Package::read_into(std::uint64_t offset, std::span<char> out) {
     bytes->read_into(offset, out);
 }
 
-void Package::confirm() {
+Pin Package::confirm() {
     std::unique_lock lock(mutex_);
     wait(lock, [] { return false; });
     if (!tail_.empty() && bytes_->read(available_ - tail_.size(), tail_.size()) != tail_) {
         throw Error("the server's ranged reply differed from the file")
             .as(may_read_again_ ? Error::Kind::Stale : Error::Kind::Damaged);
     }
+    return {pin_.file, found_, available_};
 }
 
 void Package::use(const std::function<void()>& work) {

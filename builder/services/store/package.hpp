@@ -31,7 +31,7 @@ public:
     virtual std::shared_ptr<Readable> find() = 0;
     virtual Draft start_draft() = 0;
     // False where the cache cannot be written to, so that the next reader downloads the file again.
-    virtual bool keep_draft() = 0;
+    virtual bool keep_draft(const Digest& digest) = 0;
     // These say whether the file may be fetched once more, after the kept copy or a download turned out wrong.
     virtual bool drop_copy() = 0;
     virtual bool forgive_download() = 0;
@@ -46,13 +46,13 @@ class Package final : public Readable {
 public:
     // Hashes bytes that are already here.
     Package(Pin pin, std::shared_ptr<Readable> bytes);
-    // Hashes the slot's copy, or else downloads one into it.
+    // Hashes the slot's copy, or else downloads one into it. A pin with no hash takes whatever the server has.
     Package(Pin pin, std::unique_ptr<CacheSlot> slot, std::function<Remote()> locate, const http::Client& client);
 
     std::uint64_t size() override;
     void read_into(std::uint64_t offset, std::span<char> out) override;
-    // Waits for the whole file, and throws unless it matches its pin.
-    void confirm();
+    // Waits for the whole file, and throws unless it matches its pin. Returns its name, hash and size.
+    Pin confirm();
 
     // Runs `work`, which reads this package, and then confirms. Where `work` fails because the file is not the pinned
     // one, that is the error. Errors name the package.
@@ -61,7 +61,7 @@ public:
 private:
     void start(std::function<void()> work);
     void publish(const std::function<void()>& change);
-    void check(const BlobId& found) const;
+    void check(const BlobId& found);
     void hash_whole(const std::shared_ptr<Readable>& bytes);
     void fill(CacheSlot& slot, const std::function<Remote()>& locate, const http::Client& client);
     void download(const CacheSlot::Draft& draft, const http::Client& client);
@@ -81,6 +81,7 @@ private:
     std::shared_ptr<Readable> bytes_;
     std::optional<std::uint64_t> size_;
     std::uint64_t available_ = 0;
+    Digest found_;  // once all is read
     bool done_ = false;
     std::exception_ptr error_;
     std::optional<Task> task_;

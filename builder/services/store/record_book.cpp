@@ -110,6 +110,10 @@ std::optional<std::uint64_t> RecordBook::size_of(const Pin& wheel) const {
     return lookup(adopted_sizes_, wheel.sha256);
 }
 
+std::optional<Pin> RecordBook::unhashed(const Digest& place) const { return lookup(adopted_lookups_.unhashed, place); }
+
+std::optional<Strings> RecordBook::needs(const Digest& key) const { return lookup(adopted_lookups_.needs, key); }
+
 std::optional<Reference> RecordBook::repository_of(const Digest& key) const {
     return lookup(adopted_repositories_, key);
 }
@@ -119,7 +123,8 @@ std::optional<BaseFacts> RecordBook::adopted_base_facts(const Digest& base_id) c
     return facts && facts->scan_version == scan_version ? facts : std::nullopt;
 }
 
-void RecordBook::adopt(const Inventory& earlier, const std::optional<Reference>& repository) {
+void RecordBook::adopt(const Inventory& earlier, const std::vector<Pin>& components,
+                       const std::optional<Reference>& repository) {
     for (const auto& [key, record] : earlier.records) {
         adopted_.records[key] = record;
         if (repository) adopted_repositories_[key] = *repository;
@@ -127,6 +132,11 @@ void RecordBook::adopt(const Inventory& earlier, const std::optional<Reference>&
     for (const auto& [wheel, facts] : earlier.wheels) adopted_.learn(wheel, facts);
     for (const auto& wheel : earlier.packages) adopted_sizes_[wheel.sha256] = wheel.size;
     for (const auto& [id, facts] : earlier.bases) adopted_bases_[id] = facts;
+    adopted_lookups_.add(earlier.lookups);
+
+    EarlierImage image{earlier.packages, earlier.bases.empty() ? "" : earlier.bases.begin()->second.python};
+    image.wheels.insert(image.wheels.end(), components.begin(), components.end());
+    earlier_images_.push_back(std::move(image));
 }
 
 void RecordBook::adopt(const ImagePlan& earlier) {
@@ -137,6 +147,7 @@ void RecordBook::adopt(const ImagePlan& earlier) {
     for (const auto& plan : earlier.platforms) {
         for (const auto& part : plan.packages()) adopted_sizes_[part.wheel.sha256] = part.wheel.size;
         if (const auto id = plan.base_id(); id && plan.base_facts) adopted_bases_[*id] = *plan.base_facts;
+        adopted_lookups_.add(plan.lookups);
     }
 }
 

@@ -27,7 +27,7 @@ public:
     std::optional<LayerRecord> record(const MinimalPlan& plan) const;
     void remember(const MinimalPlan& plan, const LayerRecord& record);
 
-    // `key` stands for the base, and for what its scan was told to look for. These facts have all of its paths.
+    // `key` stands for the base, and for what its scan was told to look for.
     std::optional<BaseFacts> base_facts(const Digest& key) const;
     void remember_base(const Digest& key, const BaseFacts& facts);
 
@@ -38,9 +38,18 @@ public:
     // For this run only, and behind what is known otherwise. Records that were edited are passed over.
     void adopt(const ImagePlan& earlier);
     // The same from an image. `repository` has its layers, if any does.
-    void adopt(const Inventory& earlier, const std::optional<Reference>& repository);
+    void adopt(const Inventory& earlier, const std::vector<Pin>& components,
+               const std::optional<Reference>& repository);
+    // An application that was adopted from an image.
+    struct EarlierImage {
+        std::vector<Pin> wheels;  // its components' too
+        std::string python;       // of its base; empty where that is not known
+    };
+    const std::vector<EarlierImage>& earlier_images() const { return earlier_images_; }
     // As far as what was adopted shows them.
     std::optional<std::uint64_t> size_of(const Pin& wheel) const;
+    std::optional<Pin> unhashed(const Digest& place) const;
+    std::optional<Strings> needs(const Digest& key) const;
     std::optional<Reference> repository_of(const Digest& key) const;
     std::optional<BaseFacts> adopted_base_facts(const Digest& base_id) const;
 
@@ -51,6 +60,8 @@ private:
     const SpecFiles& shipped_;
     Notes& notes_;
     Findings adopted_;
+    Lookups adopted_lookups_;
+    std::vector<EarlierImage> earlier_images_;
     std::map<Digest, std::uint64_t> adopted_sizes_;
     std::map<Digest, Reference> adopted_repositories_;
     std::map<Digest, BaseFacts> adopted_bases_;  // by the base's id

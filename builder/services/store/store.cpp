@@ -53,7 +53,7 @@ public:
         : store_(store), digest_(digest), path_(store.folder(files_folder) / digest.hex()), is_cached_(is_cached) {}
 
     std::shared_ptr<Readable> find() override {
-        if (!is_cached_) return nullptr;
+        if (!is_cached_ || digest_ == Digest()) return nullptr;
         if (!store_.has(digest_) && store_.prepare(locks_folder)) {
             const auto lock = store_.folder(locks_folder) / digest_.hex();
             lock_.emplace(lock, [&] {
@@ -72,9 +72,9 @@ public:
         return {file, file};
     }
 
-    bool keep_draft() override {
+    bool keep_draft(const Digest& digest) override {
         if (!draft_) return false;
-        draft_->commit(path_);
+        draft_->commit(path_.parent_path() / digest.hex());
         const std::lock_guard lock(store_.mutex_);
         store_.failures_[digest_].copy_is_stuck = false;
         return true;

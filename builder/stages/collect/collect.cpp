@@ -1,6 +1,7 @@
 #include "builder/stages/collect/collect.hpp"
 
-#include "builder/model/project/pyproject.hpp"
+#include "builder/model/files/member_scope.hpp"
+#include "builder/model/project/project_layout.hpp"
 #include "builder/stages/collect/file_layers.hpp"
 #include "builder/stages/collect/file_stack.hpp"
 #include "layers/python/compiler.hpp"
@@ -14,6 +15,7 @@ constexpr std::uint64_t largest_source = 16'000'000;
 
 FileInputs file_inputs(const ImagePlan& image, const FileRules& rules, const CollectInputs& inputs) {
     FileInputs found{.request = image.request,
+                     .code_root = code_root(image.request),
                      .rules = rules,
                      .cache = fs::weakly_canonical(full_path(inputs.cache)),
                      .logs = redirected_outputs(),
@@ -63,29 +65,44 @@ VenvInstall venv_of(const Request& request, const PlatformPlan& plan) {
     return {request.venv.value_or(default_venv), plan.python_target().python};
 }
 
-// The files that install the members of the project's workspace.
-Tree installed_members(const Request& request, const PlatformPlan& plan) {
+// What the members of the workspace add to the venv.
+struct InstalledMembers {
     Tree files;
-    for (const auto& member : plan.members) {
-        const Pyproject own(request.project / member.folder.str());
-        graft(files, {}, own.editable_install(project_root / member.folder, venv_of(request, plan), member.version));
-    }
-    return files;
-}
+    VenvContents contents;  // with the wheels' projects too
+};
 
-VenvContents venv_contents(const Request& request, const PlatformPlan& plan) {
-    VenvContents contents;
+InstalledMembers install_members(const fs::path& root, const Request& request, const PlatformPlan& plan) {
+    InstalledMembers installed;
+    const auto venv = venv_of(request, plan);
     for (const auto& member : plan.members) {
-        const Pyproject own(request.project / member.folder.str());
-        contents.projects.insert(own.name());
-        contents.editable[own.path_file(venv_of(request, plan))] = project_root / member.folder;
+        const Pyproject own(root / member.folder.str());
+        graft(installed.files, {}, own.editable_install(project_root / member.folder, venv, member.version));
+        installed.contents.projects.insert(own.name());
+        installed.contents.editable[own.path_file(venv)] = project_root / member.folder;
     }
     for (const auto& part : plan.venv_parts(request))
-        contents.projects.insert(WheelName::parse(part.wheel.file).project);
-    return contents;
+        installed.contents.projects.insert(WheelName::parse(part.wheel.file).project);
+    return installed;
 }
 
-void add_project(const HostTree& project, const Request& request, const PlatformPlan& plan, FileStack& stack) {
+// An image of a workspace's root gets the whole folder, and one of some members only those that it installs.
+ChosenFiles chosen_of_project(const ImagePlan& image, const FileInputs& inputs) {
+    const auto& root = inputs.code_root;
+    if (image.request.packages.empty() && root == image.request.project) return project_files(inputs);
+    std::set<ImagePath> wanted;
+    for (const auto& plan : image.platforms) {
+        for (const auto& member : plan.members) wanted.insert(member.folder);
+    }
+    std::set<ImagePath> others;
+    const Workspace workspace(root);
+    for (const auto& [name, member] : workspace.members())
+        others.insert(path_within(member.folder(), root).value_or(""));
+    const MemberScope scope(root, wanted, others);
+    return project_files(inputs, &scope);
+}
+
+void add_project(const HostTree& project, Tree installed, const Request& request, const PlatformPlan& plan,
+                 FileStack& stack) {
     HostTree data;
     HostTree code;
     for (const auto& [path, file] : project) {
@@ -93,21 +110,22 @@ void add_project(const HostTree& project, const Request& request, const Platform
         (is_data ? data : code)[project_root / path] = file;
     }
     if (request.bytecode) add_generated(code, bytecode_of(code, plan.python_target().python));
-    stack.add_project(std::move(data), std::move(code), installed_members(request, plan));
+    stack.add_project(std::move(data), std::move(code), std::move(installed));
 }
 
 // A --copy of that very file brings it back, and tells of it.
-void drop_copied_credentials(std::vector<LeftOut>& left_out, const Request& request) {
-    for (const auto& copy : request.copies) {
+void drop_copied_credentials(std::vector<LeftOut>& left_out, const FileInputs& inputs) {
+    for (const auto& copy : inputs.request.copies) {
         std::erase_if(left_out, [&](const LeftOut& item) {
-            return item.is_secret() && request.project / item.path.str() == copy.source;
+            return item.is_secret() && inputs.code_root / item.path.str() == copy.source;
         });
     }
 }
 
 void set_default_command(Request& request) {
     if (request.config.command || request.config.entrypoint) return;
-    const auto scripts = Pyproject(request.project).scripts();
+    const auto project = main_project(request);
+    const auto scripts = project ? project->scripts() : Scripts();
     if (scripts.size() == 1) request.config.default_command = Strings{scripts.begin()->first};
 }
 
@@ -149,20 +167,21 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     auto& request = image.request;
     if (!request.is_application() && request.copies.empty() && request.writable.empty()) return {std::move(image)};
     const bool has_project = !request.project.empty();
-    if (has_project && !fs::exists(request.project / "pyproject.toml"))
+    if (has_project && !fs::is_directory(request.project))
         throw Error("the project {} is not here, and no lock holds its files", request.project.string()).usage();
 
     const FileRules rules(inputs.specs);
     const auto choosing = file_inputs(image, rules, inputs);
-    auto project = has_project ? project_files(choosing) : ChosenFiles();
+    auto project = has_project ? chosen_of_project(image, choosing) : ChosenFiles();
     std::vector<ChosenFiles> copies;
     copies.reserve(request.copies.size());
     for (const auto& copy : request.copies) copies.push_back(chosen_for(copy, choosing));
 
     std::vector<FileStack::CopiedFiles> copied;
     for (auto& plan : image.platforms) {
-        FileStack stack(image, plan, venv_contents(request, plan), inputs.bases, inputs.wheels, inputs.reporter);
-        if (has_project) add_project(project.files, request, plan, stack);
+        auto members = install_members(choosing.code_root, request, plan);
+        FileStack stack(image, plan, members.contents, inputs.bases, inputs.wheels, inputs.reporter);
+        if (has_project) add_project(project.files, std::move(members.files), request, plan, stack);
         const bool is_last = &plan == &image.platforms.back();
         for (std::size_t i = 0; i < copies.size(); ++i)
             stack.add_copy(request.copies[i], is_last ? std::exchange(copies[i].files, {}) : copies[i].files);
@@ -173,7 +192,7 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     std::vector<FileReport> reports;
     if (has_project) {
         set_default_command(request);
-        drop_copied_credentials(project.left_out, request);
+        drop_copied_credentials(project.left_out, choosing);
         auto files = std::make_shared<const HostTree>(std::exchange(project.files, {}));
         reports.push_back(report_of(std::move(project), std::nullopt, {files}));
     }

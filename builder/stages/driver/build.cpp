@@ -105,7 +105,8 @@ std::vector<LockedImage> lock_images(Services& services, const std::vector<Job>&
                                      const std::function<void(const ImagePlan&, const Layers&)>& on_locked) {
     std::vector<ImagePlan> plans;
     plans.reserve(jobs.size());
-    for (const auto& job : jobs) plans.push_back(plan_of(services, job, Purpose::Build, records));
+    // Locking again is how a base's tag is looked up anew, so the old lock is not followed.
+    for (const auto& job : jobs) plans.push_back(plan_of(services, {job.spec}, Purpose::Build, records));
 
     const Destinations nowhere;
     std::vector<LockedImage> images;

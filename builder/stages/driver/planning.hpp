@@ -11,6 +11,7 @@ namespace cudalayer {
 struct Job {
     ImageSpec spec;
     std::optional<LockedImage> locked;  // from --lock
+    fs::path lock_beside;               // of its project or spec, which is followed as far as it fits. It may be absent
 };
 
 // Points the services at the indexes and the mirror that a spec names, with the logins of its projects' indexes.
@@ -22,7 +23,7 @@ void adopt_lock(const fs::path& file, RecordBook& book);
 // For each variable that looks like a secret. `holders` is what will hold its value.
 void warn_of_secrets(const Request& request, const std::string& holders, Reporter& reporter);
 
-// The job's plan, from its lock or by resolving it, with the records of --cache-from and of a project's cudalayer.lock.
+// The job's plan, from its lock or by resolving it, with the records of --cache-from and of the lock beside it.
 ImagePlan plan_of(Services& services, const Job& job, Purpose purpose, Records records);
 // The same with this machine's files.
 Collected plan_with_files(Services& services, const Job& job, Purpose purpose, Records records);

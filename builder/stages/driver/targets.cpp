@@ -1,5 +1,7 @@
 #include "builder/stages/driver/targets.hpp"
 
+#include "builder/model/project/project_layout.hpp"
+
 namespace cudalayer {
 namespace {
 

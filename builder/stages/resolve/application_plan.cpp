@@ -1,10 +1,12 @@
 #include "builder/stages/resolve/application_plan.hpp"
 
+#include "builder/stages/resolve/completeness.hpp"
 #include "builder/stages/resolve/package_layers.hpp"
 #include "builder/stages/resolve/package_wheels.hpp"
 #include "builder/stages/resolve/python_inputs.hpp"
 #include "builder/stages/resolve/selection.hpp"
 #include "layers/python/compiler.hpp"
+#include "layers/util/task.hpp"
 
 namespace cudalayer {
 namespace {
@@ -51,8 +53,8 @@ std::uint64_t main_generation(const Catalogue& catalogue, const Request& request
     return best.second;
 }
 
-ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& application, const std::string& file,
-                            std::uint64_t generation) {
+ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& application, std::uint64_t generation) {
+    const auto file = application.file.filename().string();
     ConsumerNeeds needs;
     for (const auto& dependency :
          application.requirements.value_or(dependencies_of(application.lock, file)).dependencies) {
@@ -76,6 +78,20 @@ ConsumerNeeds toolkit_needs(const Catalogue& catalogue, const Application& appli
             needs.loaders[package.name] = loaded;
     }
     return needs;
+}
+
+// Our own pin has that name too, but nothing shows that it is the file which the lock means.
+void pin_unhashed_components(const ResolveInputs& inputs, const std::vector<LockedPackage>& packages,
+                             const WheelTarget& target, UnhashedFiles& unhashed, ConsumerNeeds& needs) {
+    constexpr std::size_t parallel_downloads = 8;
+    parallel_for_all(packages.size(), parallel_downloads, [&](std::size_t i) {
+        const auto* file = best_file(packages[i], target);
+        if (file == nullptr || file->has_hash()) return;
+        const auto& component = inputs.catalogue.project(packages[i].name).value().component->name;
+        needs.components.at(component).wheel = unhashed.pin(*file);
+    });
+    for (auto& [name, need] : needs.components)
+        need.pin_unhashed = [&](const Link& link) { return unhashed.pin(link); };
 }
 
 // The lock's own, and those that the user names with all that these need.
@@ -105,7 +121,7 @@ void report_omissions(const Request& request, const Application& application, co
     }
     if (!application.left_out.empty())
         reporter.notice("--install copies no project, so these are left out: " + join(application.left_out));
-    if (request.extras.empty() && !application.lock.extras.empty())
+    if (request.extras.empty() && !request.all_extras && !application.lock.extras.empty())
         reporter.notice("no extra is installed; --extra takes " + join(application.lock.extras));
 }
 
@@ -124,37 +140,39 @@ std::size_t room_for_wheels(const ResolveInputs& inputs, const Request& request,
 }  // namespace
 
 void offer_locations(WheelFinder& wheels, const Application& application) {
-    wheels.follow(application.requirements ? application.requirements->indexes : IndexLines());
+    auto lines = application.requirements ? application.requirements->indexes : IndexLines();
     for (const auto& package : application.lock.packages) {
-        for (const auto& file : package.files) {
-            if (file.has_hash() || !file.path.empty()) wheels.offer(file);
-        }
+        lines.projects.insert(package.name);
+        for (const auto& file : package.files) wheels.offer(file);
     }
+    wheels.follow(lines);
 }
 
-void plan_application(const ResolveInputs& inputs, const Request& request, const PythonTarget& target,
-                      PlatformPlan& plan) {
+Application plan_application(const ResolveInputs& inputs, const Request& request, const PythonTarget& target,
+                             PlatformPlan& plan) {
     const auto glibc = check_python_base(inputs, request, plan);
-    const auto file = python_lock_of(request);
-    const auto application = read_application(request, target);
-    check_choices(request, application.lock.extras, application.lock.groups);
+    auto application = read_application(request, target);
+    check_choices(request, dependencies_of(application.lock, ""));
     report_omissions(request, application, target, inputs.reporter);
     offer_locations(inputs.wheels, application);
 
     const auto generation = main_generation(inputs.catalogue, request, application.lock);
-    auto ordinary = application.lock.packages;
-    std::erase_if(ordinary,
-                  [&](const auto& package) { return is_component_of(inputs.catalogue, package.name, generation); });
-    const auto wheels = pin_packages(inputs, application, ordinary, {target, glibc}, file);
-
-    add_components(inputs, request, toolkit_needs(inputs.catalogue, application, file.filename().string(), generation),
-                   target, plan);
+    std::vector<LockedPackage> ordinary;
+    std::vector<LockedPackage> components;
+    for (const auto& package : application.lock.packages)
+        (is_component_of(inputs.catalogue, package.name, generation) ? components : ordinary).push_back(package);
+    UnhashedFiles unhashed(inputs, plan);
+    const auto wheels = pin_packages(inputs, application, ordinary, {target, glibc}, unhashed);
+    auto needs = toolkit_needs(inputs.catalogue, application, generation);
+    pin_unhashed_components(inputs, components, {target, glibc}, unhashed, needs);
+    add_components(inputs, request, needs, target, plan);
+    unhashed.report();
     if (application.requirements) {
         auto listed = wheels;
         for (const auto& layer : plan.components()) {
             if (layer.is_linked) listed.push_back(layer.part().wheel);
         }
-        check_complete(inputs, application, listed, target, file);
+        check_complete(inputs, application, listed, target, plan);
     }
 
     const VenvInstall scheme{request.venv.value_or(default_venv), target.python};
@@ -164,11 +182,12 @@ void plan_application(const ResolveInputs& inputs, const Request& request, const
     for (auto& layer :
          group_packages(wheels, scheme, request.compression, room_for_wheels(inputs, request, plan), twins))
         plan.layers.push_back(std::move(layer));
-    if (!request.bytecode) return;
+    if (!request.bytecode) return application;
     // The bytecode is grouped by the order of its wheels.
     order_layers(plan, twins);
     for (auto& layer : group_bytecode(plan, PythonCompiler(target.python).version()))
         plan.layers.push_back(std::move(layer));
+    return application;
 }
 
 }  // namespace cudalayer

@@ -1,5 +1,6 @@
 #include "builder/stages/resolve/base.hpp"
 
+#include "builder/model/project/project_layout.hpp"
 #include "builder/stages/resolve/consumer_needs.hpp"
 
 namespace cudalayer {
@@ -11,17 +12,20 @@ bool depends_on_base(const Catalogue& catalogue, const Request& request) {
            !request.config.user.empty() || !request.copies.empty() || !request.writable.empty();
 }
 
-// Docker's official images have it in their tags, as python:3.12-slim does.
-std::optional<std::string> python_in_name(const ImageName& base) {
-    const auto tag = split_once(base.where, "/python:").second;
-    const auto version = Version::try_parse(split_once(tag, "-").first);
-    return version && version->release.size() > 1 ? std::optional(version->str()) : std::nullopt;
+// A base on this machine is an input like the project's files, and is taken as it is now.
+std::optional<PlannedLayer> pin_base(const ResolveInputs& inputs, const Request& request, const Platform& platform) {
+    const auto* followed = inputs.followed_for(platform);
+    const bool is_local = !request.base.is_built_in() && request.base.kind != ImageName::Kind::Registry;
+    if (followed == nullptr || !followed->base_id() || is_local ||
+        inputs.followed->request.base.str() != request.base.str())
+        return inputs.bases.pin(request.base, platform);
+    return followed->layers[0];
 }
 
 PlatformPlan read_base(const ResolveInputs& inputs, const Request& request, const Platform& platform,
                        bool needs_facts) {
     PlatformPlan plan{.platform = platform};
-    if (const auto base = inputs.bases.pin(request.base, platform)) {
+    if (const auto base = pin_base(inputs, request, platform)) {
         plan.layers.push_back(*base);
         plan.base_facts = needs_facts ? inputs.bases.facts(request.base, plan) : inputs.bases.known_facts(plan);
     }

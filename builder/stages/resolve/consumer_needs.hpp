@@ -11,6 +11,9 @@ struct ComponentNeed {
     std::string reason;
     bool required = false;  // else it is left out where a toolkit lacks it
     std::vector<Dependency> dependencies;
+    std::optional<Pin> wheel;  // where the file is settled already
+    // Pins a link that has no hash. Without it, such a link is refused.
+    std::function<Pin(const Link&)> pin_unhashed;
 
     bool allows(const Version& version) const;
     // "A asks for X; B asks for Y".

@@ -1,6 +1,6 @@
 #include "builder/stages/resolve/package_wheels.hpp"
 
-#include "builder/stages/resolve/python_graph.hpp"
+#include "builder/stages/resolve/python_inputs.hpp"
 #include "layers/util/secrets.hpp"
 #include "layers/util/task.hpp"
 
@@ -11,39 +11,28 @@ constexpr std::size_t parallel_questions = 8;
 
 class WheelChooser {
 public:
-    WheelChooser(WheelFinder& index, const LockedPackage& package, const WheelTarget& target)
+    WheelChooser(WheelFinder& index, UnhashedFiles& unhashed, const LockedPackage& package, const WheelTarget& target)
         : index_(index),
+          unhashed_(unhashed),
           package_(package),
           target_(target),
           version_(Specifier::parse(package.version.empty() ? "" : "==" + package.version)) {}
 
-    // Among the files that a lock names.
     std::optional<Pin> from_lock() const {
-        const LockedFile* best = nullptr;
-        std::optional<WheelName::Fit> best_fit;
-        for (const auto& file : package_.files) {
-            const auto name = WheelName::try_parse(file.pin.file);
-            if (const auto fit = name ? fit_of(*name) : std::nullopt; fit > best_fit) {
-                best = &file;
-                best_fit = fit;
-            }
-        }
+        const auto* best = best_file(package_, target_);
         if (best == nullptr) return from_folders();
-        if (best->has_hash()) return best->pin;
-        if (is_readable_file(best->path)) return index_.pin({.file = best->pin.file, .local = best->path});
-
-        for (const auto& link : candidates(true)) {
-            if (link.file == best->pin.file) return index_.pin(link);
-        }
-        throw Error("the lock has no hash for {}, and no index has that file", best->pin.file);
+        return best->has_hash() ? best->pin : unhashed_.pin(*best);
     }
 
-    // For a line of a requirements file, which may list hashes.
-    std::optional<Pin> from_index(const std::set<Digest>& hashes) const {
+    // For a line of a requirements file, which may list hashes. `earlier` is what a cudalayer.lock has for it, or null.
+    std::optional<Pin> from_index(const std::set<Digest>& hashes, const Pin* earlier) const {
+        const auto is_listed = [&](const Digest& hash) { return hashes.empty() || hashes.contains(hash); };
         for (const bool remote : {false, true}) {
+            if (remote && earlier != nullptr && is_listed(earlier->sha256) && will_do(WheelName::parse(earlier->file)))
+                return *earlier;
             for (const auto& link : candidates(remote)) {
-                if (!hashes.empty() && link.sha256 && !hashes.contains(*link.sha256)) continue;
-                if (auto pin = index_.pin(link); hashes.empty() || hashes.contains(pin.sha256)) return pin;
+                if (link.sha256 && !is_listed(*link.sha256)) continue;
+                if (auto pin = pin_of(link); is_listed(pin.sha256)) return pin;
             }
         }
         const auto unlisted = candidates(true);
@@ -52,7 +41,7 @@ public:
         const auto is_local = [](const Link& link) { return !link.local.empty(); };
         if (std::all_of(unlisted.begin(), unlisted.end(), is_local) && has_source_archive()) return from_folders();
         throw Error("{} has the wrong hash: {} is not among those listed", unlisted[0].file,
-                    index_.pin(unlisted[0]).sha256.str());
+                    pin_of(unlisted[0]).sha256.str());
     }
 
     // One that the user has built.
@@ -70,11 +59,17 @@ private:
         return name.fit(target_.python, target_.glibc);
     }
 
+    bool will_do(const WheelName& name) const { return version_.allows(name.version) && fit_of(name); }
+
+    Pin pin_of(const Link& link) const {
+        return link.sha256 || !link.local.empty() ? index_.pin(link) : unhashed_.pin(link);
+    }
+
     // The best first.
     std::vector<Link> candidates(bool remote) const {
         std::vector<Link> links;
         const auto keep = [&](const Link& link) {
-            if (version_.allows(link.name.version) && fit_of(link.name)) links.push_back(link);
+            if (will_do(link.name)) links.push_back(link);
         };
         remote ? index_.each_wheel(package_.name, keep) : index_.each_local_wheel(package_.name, keep);
         const auto rank = [&](const Link& link) { return std::tuple(link.name.version, fit_of(link.name), link.file); };
@@ -83,21 +78,14 @@ private:
     }
 
     WheelFinder& index_;
+    UnhashedFiles& unhashed_;
     const LockedPackage& package_;
     const WheelTarget& target_;
     Specifier version_;
 };
 
-// Unlike a file that may go into an image, a message shows no login at all, however harmless it looks.
-std::string printable_url(const std::string& url) {
-    const auto [scheme, rest] = split_once(url, "://");
-    const auto at = split_once(rest, "/").first.rfind('@');
-    return without_logins(at == std::string::npos || scheme.ends_with("ssh") ? url
-                                                                             : scheme + "://" + rest.substr(at + 1));
-}
-
 // Names each package, and gives one pip command for all that can be built.
-Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& target, const fs::path& file) {
+Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& target) {
     using Source = LockedPackage::Source;
     Strings lines;
     std::set<std::string> arguments;
@@ -107,12 +95,9 @@ Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& t
             why = "has no wheel that fits, and no source archive";
         } else if (package.source == Source::Files) {
             arguments.insert(shell_word(package.name + "==" + package.version));
-        } else if (package.location.empty()) {
-            why = "is named by a URL";
-            arguments.insert("-r " + shell_word(fs::proximate(file).string()));
         } else if (contains(package.location, "://")) {
             why = package.source == Source::Repository ? "comes from a repository" : "comes from a source archive";
-            arguments.insert(shell_word(printable_url(package.location)));
+            arguments.insert(shell_word(without_logins(without_any_login(package.location))));
         } else {
             why = "has sources that must be built";
             arguments.insert(shell_word((fs::path(".") / fs::proximate(package.location)).generic_string()));
@@ -148,22 +133,52 @@ std::uint64_t wheel_size(const ResolveInputs& inputs, const Pin& wheel) try {
     return 0;
 }
 
+// By package. A version says less than a file does, as 2.8.0 fits 2.8.0+cpu, so they count only for the same indexes.
+std::map<std::string, Pin> followed_wheels(const ResolveInputs& inputs, const Application& application,
+                                           const Platform& platform) {
+    const auto* followed = inputs.followed_for(platform);
+    if (followed == nullptr || !has_same_indexes(application, *inputs.followed)) return {};
+    std::map<std::string, Pin> wheels;
+    for (const auto& part : followed->packages()) wheels[WheelName::parse(part.wheel.file).project] = part.wheel;
+    return wheels;
+}
+
 }  // namespace
+
+const LockedFile* best_file(const LockedPackage& package, const WheelTarget& target) {
+    const LockedFile* best = nullptr;
+    std::optional<WheelName::Fit> best_fit;
+    for (const auto& file : package.files) {
+        const auto name = WheelName::try_parse(file.pin.file);
+        if (const auto fit = name ? name->fit(target.python, target.glibc) : std::nullopt; fit > best_fit) {
+            best = &file;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
 
 std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& application,
                               const std::vector<LockedPackage>& packages, const WheelTarget& target,
-                              const fs::path& file) {
+                              UnhashedFiles& unhashed) {
     const auto hashes = listed_hashes(application);
+    const auto earlier = followed_wheels(inputs, application, target.python.platform);
     auto judged = packages;
     std::vector<std::optional<Pin>> chosen(packages.size());
     parallel_for_all(packages.size(), parallel_questions, [&](std::size_t i) {
         auto& package = judged[i];
-        const WheelChooser chooser(inputs.wheels, package, target);
+        const WheelChooser chooser(inputs.wheels, unhashed, package, target);
         if (!application.requirements || !package.files.empty() || package.source != LockedPackage::Source::Files) {
             chosen[i] = chooser.from_lock();
+            const auto listed = hashes.find(package.name);
+            if (chosen[i] && !package.files.empty() && listed != hashes.end() &&
+                !listed->second.contains(chosen[i]->sha256))
+                throw Error("{} has the wrong hash: {} is not among those listed", chosen[i]->file,
+                            chosen[i]->sha256.str());
             return;
         }
-        chosen[i] = chooser.from_index(hashes.contains(package.name) ? hashes.at(package.name) : std::set<Digest>());
+        chosen[i] = chooser.from_index(hashes.contains(package.name) ? hashes.at(package.name) : std::set<Digest>(),
+                                       earlier.contains(package.name) ? &earlier.at(package.name) : nullptr);
         package.has_source_archive = !chosen[i] && chooser.has_source_archive();
     });
 
@@ -173,7 +188,7 @@ std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& ap
         const auto& wheel = chosen[i];
         wheel ? wheels.push_back(*wheel) : lacking.push_back(judged[i]);
     }
-    if (!lacking.empty()) throw no_wheels(lacking, target, file);
+    if (!lacking.empty()) throw no_wheels(lacking, target);
 
     parallel_for_all(wheels.size(), parallel_questions, [&](std::size_t i) {
         if (wheels[i].size == 0) wheels[i].size = wheel_size(inputs, wheels[i]);
@@ -186,49 +201,6 @@ std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& ap
         inputs.reporter.notice("offline, the sizes of these are not known, so totals and layers may differ: " +
                                join(unsized));
     return wheels;
-}
-
-void check_complete(const ResolveInputs& inputs, const Application& application, const std::vector<Pin>& wheels,
-                    const PythonTarget& target, const fs::path& file) {
-    std::vector<std::vector<Requirement>> needs(wheels.size());
-    parallel_for(wheels.size(), parallel_questions, [&](std::size_t i) {
-        needs[i] = requirements_of({wheels[i].file}, inputs.wheels.metadata_of(wheels[i]));
-    });
-    std::map<std::string, std::size_t> numbers;
-    for (std::size_t i = 0; i < wheels.size(); ++i) numbers[WheelName::parse(wheels[i].file).project] = i;
-
-    std::set<std::string> listed;
-    std::set<std::pair<std::string, std::string>> seen;  // packages, each with one of its extras
-    std::vector<std::pair<std::string, std::string>> queue;
-    const auto ask = [&](const Requirement& requirement) {
-        auto extras = requirement.extras;
-        extras.insert("");
-        for (const auto& extra : extras) {
-            if (numbers.contains(requirement.name) && seen.emplace(requirement.name, extra).second)
-                queue.emplace_back(requirement.name, extra);
-        }
-    };
-    for (const auto& dependency : application.requirements.value_or(PythonFile()).dependencies) {
-        if (dependency.only_constrains) continue;
-        listed.insert(dependency.requirement.name);
-        ask(dependency.requirement);
-    }
-
-    std::set<std::string> lines;
-    while (!queue.empty()) {
-        const auto [name, extra] = queue.back();
-        queue.pop_back();
-        for (const auto& need : needs[numbers.at(name)]) {
-            if (!marker_holds(need.marker, target, extra) || matches_any(need.name, application.skip_globs)) continue;
-            if (!listed.contains(need.name)) lines.insert(fmt::format("{} requires {}", name, need.str()));
-            ask(need);
-        }
-    }
-    if (lines.empty()) return;
-    throw Error("{} lacks packages that its own require", file.filename().string())
-        .listing({lines.begin(), lines.end()})
-        .hint("{}", compile_command(file))
-        .usage();
 }
 
 }  // namespace cudalayer

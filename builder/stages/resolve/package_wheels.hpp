@@ -1,7 +1,7 @@
 #pragma once
 
 #include "builder/model/project/application.hpp"
-#include "builder/stages/resolve/inputs.hpp"
+#include "builder/stages/resolve/unhashed_files.hpp"
 
 namespace cudalayer {
 
@@ -14,10 +14,9 @@ struct WheelTarget {
 // builds them. A size stays 0 only where nothing may be fetched.
 std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& application,
                               const std::vector<LockedPackage>& packages, const WheelTarget& target,
-                              const fs::path& file);
+                              UnhashedFiles& unhashed);
 
-// Refuses a requirements file that lacks a package which one of its wheels requires.
-void check_complete(const ResolveInputs& inputs, const Application& application, const std::vector<Pin>& wheels,
-                    const PythonTarget& target, const fs::path& file);
+// Among the files that a lock names, the one that an installer would take. Null where none fits.
+const LockedFile* best_file(const LockedPackage& package, const WheelTarget& target);
 
 }  // namespace cudalayer

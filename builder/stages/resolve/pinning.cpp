@@ -68,7 +68,8 @@ Pin pin_from_index(WheelFinder& index, const std::string& project, const Compone
     for (const auto& dependency : need.dependencies) query.specifiers.push_back(dependency.requirement.specifier);
     const auto best = index.best(query);
     if (!best) throw index.missing(query);
-    auto pin = index.pin(*best);
+    const bool is_unhashed = !best->sha256 && best->local.empty() && need.pin_unhashed;
+    auto pin = is_unhashed ? need.pin_unhashed(*best) : index.pin(*best);
     const auto* asker = asker_without_hash(need, pin.sha256);
     if (asker == nullptr) return pin;
     std::optional<Link> listed;
@@ -78,6 +79,27 @@ Pin pin_from_index(WheelFinder& index, const std::string& project, const Compone
     });
     if (listed) return index.pin(*listed);
     throw Error("{} has the hash {}, which {} does not list", pin.file, pin.sha256.str(), asker->asker);
+}
+
+// What a cudalayer.lock has for the component, while the same is asked of it. Null where it has nothing that fits.
+const Pin* followed_pin(const ResolveInputs& inputs, const Toolkit& toolkit, const Component& component,
+                        const ComponentNeed& need, const PythonTarget& target) {
+    const auto* followed = inputs.followed_for(target.platform);
+    if (followed == nullptr || !followed->has_cuda() || followed->cuda != toolkit.release) return nullptr;
+    // A version must not outlive the setting that asked for it, and a Python lock that names files has the last word.
+    const auto& earlier = inputs.followed->request;
+    const auto names_version = [](const auto& named) { return !named.second.empty(); };
+    const auto names_files = [](const Dependency& each) { return !each.files.empty() && !each.files[0].file.empty(); };
+    const bool had_asker =
+        earlier.has_consumers() || earlier.is_application() || std::ranges::any_of(earlier.components, names_version);
+    if (need.dependencies.empty() ? had_asker : std::ranges::any_of(need.dependencies, names_files)) return nullptr;
+    for (const auto& layer : followed->components()) {
+        const auto& pin = layer.part().wheel;
+        if (layer.name == component.name && need.allows(version_of(pin)) &&
+            asker_without_hash(need, pin.sha256) == nullptr)
+            return &pin;
+    }
+    return nullptr;
 }
 
 // How much each match says about which toolkit is meant. A release that is named outweighs all the wheels, and the
@@ -165,6 +187,8 @@ const Toolkit& choose_toolkit(const Catalogue& catalogue, const std::string& typ
 
 std::optional<Pin> choose_wheel(const ResolveInputs& inputs, const Toolkit& toolkit, const Component& component,
                                 const ComponentNeed& need, const PythonTarget& target) {
+    if (need.wheel) return need.wheel;
+    if (const auto* followed = followed_pin(inputs, toolkit, component, need, target)) return *followed;
     const auto* own = toolkit.pin(component.source(), target.platform);
     if (need.dependencies.empty()) return own != nullptr ? std::optional(*own) : std::nullopt;
     for (const auto& pin : pins_at_hand(inputs.catalogue, toolkit, component, need, target)) {

@@ -15,9 +15,12 @@ Strings choices_with_cuda(const Request& request, const PythonTarget& target) {
                 if (error.kind() != Error::Kind::Usage) throw;  // else it conflicts with a default group
             }
         };
-        const auto offered = read_python_file(file, target, {});
-        for (const auto& extra : offered.extras) consider({.extras = {extra}}, "--extra " + extra);
-        for (const auto& group : offered.groups) consider({.groups = {group}}, "--group " + group);
+        const auto offered = read_python_file(file, target, {.packages = request.packages});
+        for (const auto& extra : offered.extras)
+            consider({.extras = {extra}, .packages = request.packages}, "--extra " + extra);
+        for (const auto& group : offered.groups)
+            consider({.groups = {group}, .no_groups = request.no_groups, .packages = request.packages},
+                     "--group " + group);
     }
     return options;
 }
@@ -102,7 +105,7 @@ ConsumerNeeds needs_of(const ResolveInputs& inputs, const PythonGraph& graph, co
 void check_skipped(const Request& request, const PythonTarget& target, const PythonGraph& graph, Reporter& reporter) {
     Strings names(graph.skipped().begin(), graph.skipped().end());
     for (const auto& file : request.skipped.empty() ? std::set<fs::path>() : request.consumer_files) {
-        const auto whole = read_python_file(file, target, {request.extras, request.groups});
+        const auto whole = read_python_file(file, target, choices_of(request));
         names.insert(names.end(), whole.locked_names.begin(), whole.locked_names.end());
     }
     for (const auto& glob : request.skipped) {
@@ -115,7 +118,7 @@ void check_skipped(const Request& request, const PythonTarget& target, const Pyt
 
 ConsumerNeeds python_needs(const ResolveInputs& inputs, const Request& request, const PythonTarget& target) {
     const auto asked = read_python_inputs(inputs.catalogue, request, target);
-    check_choices(request, asked.extras, asked.groups);
+    check_choices(request, asked);
     if (!asked.unread.empty())
         inputs.reporter.warning("these lines name no wheel, so what they need was not read: " + join(asked.unread));
 

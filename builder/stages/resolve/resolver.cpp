@@ -1,6 +1,7 @@
 #include "builder/stages/resolve/resolver.hpp"
 
 #include "builder/model/lock/layer_order.hpp"
+#include "builder/model/project/project_layout.hpp"
 #include "builder/stages/compose/image_tree.hpp"
 #include "builder/stages/resolve/application_plan.hpp"
 #include "builder/stages/resolve/base.hpp"
@@ -17,8 +18,10 @@ ConsumerNeeds consumer_needs(const ResolveInputs& inputs, const Request& request
                      ? jcuda_needs(inputs.catalogue, request)
                      : ConsumerNeeds();
     if (!is_for_python(inputs.catalogue, request)) {
-        if (!request.extras.empty() || !request.groups.empty() || !request.skipped.empty())
-            throw Error("--extra, --group and --skip choose among Python packages, and --for names none").usage();
+        if (!request.extras.empty() || !request.groups.empty() || !request.skipped.empty() || request.all_extras ||
+            !request.no_groups.empty() || !request.packages.empty())
+            throw Error("--extra, --group, --skip and their like choose among Python packages, and --for names none")
+                .usage();
         inputs.wheels.follow({});
         return needs;
     }
@@ -67,17 +70,22 @@ void check_names(const Catalogue& catalogue, const Request& request) {
     }
 }
 
-// Chooses the components and packages for the plan's Python.
-void add_platform(const ResolveInputs& inputs, ImagePlan& image, PlatformPlan base, const Contents* installed) {
+// Chooses the components and packages for the plan's Python. Of an application, it returns what its lock selects.
+Application add_platform(const ResolveInputs& inputs, ImagePlan& image, PlatformPlan base, const Contents* installed) {
     const auto& request = image.request;
     auto& plan = image.platforms.emplace_back(std::move(base));
     if (request.venv) image.with.insert("python");
+    Application application;
     choose_for_python(request, plan, inputs.reporter, [&](const PythonTarget& target) {
-        if (request.is_application()) return plan_application(inputs, request, target, plan);
+        if (request.is_application()) {
+            application = plan_application(inputs, request, target, plan);
+            return;
+        }
         const auto needs = consumer_needs(inputs, request, target);
         select_layers(inputs, request, needs, target, installed, plan);
         if (needs.python) image.with.insert("python");
     });
+    return application;
 }
 
 // A wheel's files get their owner as they are packed, so that none is stored twice.
@@ -106,7 +114,8 @@ void warn_of_other_python(const ResolveInputs& inputs, const ImagePlan& locked) 
 }  // namespace
 
 ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purpose purpose) {
-    const auto request = with_defaults(spec.request);
+    const auto request =
+        with_defaults(spec.request, inputs.followed != nullptr ? &inputs.followed->request.base : nullptr);
     check_names(inputs.catalogue, request);
     if (request.compression.is_zstd()) request.format->layer_type(oci_format.zstd_layer);
     const auto platforms = request.platforms.empty() ? std::set{Platform::host()} : request.platforms;
@@ -119,8 +128,9 @@ ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purp
     const auto created = source_date();
     const Twins twins(inputs.catalogue.files());
     ImagePlan image{.name = spec.name, .request = request, .with = request.with, .tags = spec.outputs.tags};
+    std::vector<Application> applications;
     for (const auto& platform : platforms) {
-        add_platform(inputs, image, plan_base(inputs, request, platform, purpose), nullptr);
+        applications.push_back(add_platform(inputs, image, plan_base(inputs, request, platform, purpose), nullptr));
         auto& plan = image.platforms.back();
         plan.layers.push_back({Role::Config, ConfigLayer()});
         order_layers(plan, twins);
@@ -128,7 +138,8 @@ ImagePlan resolve_image(const ResolveInputs& inputs, const ImageSpec& spec, Purp
         check_base_fits(inputs, request, plan);
         make_wheels_writable(inputs, image, plan);
     }
-    image.inputs = hash_of_inputs(request, image.platforms);
+    image.inputs = request.is_application() ? hash_of_inputs(applications, image.platforms)
+                                            : hash_of_inputs(request, image.platforms);
     image.default_tag = default_tag(inputs.catalogue, image);
     return image;
 }
