@@ -120,3 +120,14 @@ def base(name):
             write_layout(layout, [tar.read_bytes()], {"config": {"Cmd": ["/bin/bash"]}})
             tar.unlink()
     return layout
+
+
+def poetry(version):
+    """That version's program, in a venv of its own."""
+    venv = KEPT / f"poetry-{version}"
+    with alone("poetry"):
+        if not (venv / "complete").exists():
+            run(sys.executable, "-m", "venv", "--clear", "--without-pip", venv)
+            run(sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", f"poetry=={version}")
+            (venv / "complete").touch()
+    return venv / "bin/poetry"
