@@ -16,7 +16,7 @@ from support.servers import Index, sha256_of
 from support.system import ROOT
 from support.tool import BINARY
 
-from . import applications, files, nodes
+from . import applications, files, locks, nodes
 from .measure import Figures, measure, touch_memory
 from .methods import METHODS, turns
 from .report import Results, chart, table
@@ -87,7 +87,11 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=0, help="with --service, the servers' limit in MB/s")
     parser.add_argument("--nodes", action="store_true", help="instead, pull and start that service's image")
     parser.add_argument("--files", action="store_true", help="instead, build projects and copies of very many files")
+    parser.add_argument("--locks", action="store_true", help="instead, plan projects with small and large Python locks")
     options = parser.parse_args()
+    if options.locks:
+        print(locks.table(options.runs))
+        return
     if options.files:
         print(files.table(options.runs))
         return
