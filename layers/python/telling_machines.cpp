@@ -72,11 +72,11 @@ Variants system_variants(const std::set<std::string>& platforms, const std::set<
     }
     for (const auto& platform : platforms) system_of.emplace(platform, "Other");
 
+    // uv knows only that Windows is not "posix", and that the usual others are not "nt".
     Variants variants = {{{"sys_platform", "other"}, {"platform_system", "Other"}, {"os_name", "nt"}}};
     for (const auto& [platform, system] : system_of) {
-        variants.push_back({{"sys_platform", platform},
-                            {"platform_system", system},
-                            {"os_name", platform == "win32" ? "nt" : "posix"}});
+        for (const auto* os_name : {platform == "win32" ? "nt" : "posix", "other"})
+            variants.push_back({{"sys_platform", platform}, {"platform_system", system}, {"os_name", os_name}});
     }
     return variants;
 }

@@ -61,6 +61,7 @@ TEST(TellingMachines, TellMarkersApartThatDifferOnOneMachine) {
                              {"sys_platform != 'win32'", "sys_platform == 'linux' or sys_platform == 'darwin'"},
                              {"os_name == 'nt'", "sys_platform == 'win32'"},
                              {"platform_machine in 'x86_64 arm64'", "platform_machine in 'x86_64'"},
+                             {"sys_platform == 'linux'", "sys_platform == 'linux' and os_name == 'posix'"},
                              {"extra == 'a'", "extra == 'b'"}};
     for (const auto& [one, other] : cases) EXPECT_FALSE(mean_the_same(one, other)) << one;
 }
