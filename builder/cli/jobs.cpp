@@ -115,7 +115,7 @@ std::vector<Job> unlocked_jobs(const Arguments& arguments, Scope scope) {
     for (auto& image : spec.empty() ? std::vector<ImageSpec>(1) : read_spec(spec)) {
         apply_options(arguments, Scope::Selection, std::min(scope, Scope::Image), image);
         apply_variables(image);
-        jobs.push_back({.spec = image, .lock_beside = spec.empty() ? spec : lock_of_spec(spec)});
+        jobs.push_back({.spec = image, .spec_file = spec});
     }
     return jobs;
 }
@@ -184,10 +184,6 @@ fs::path spec_path(const Arguments& arguments) {
         throw Error("{} is a lock", typed).hint("pass it as --lock, or a Python one as --for or --install").usage();
     if (lower(typed).ends_with(".txt")) throw Error("{} is not a spec", typed).hint("pass it as --for").usage();
     return lower(typed).ends_with(".toml") ? typed : "";
-}
-
-fs::path lock_of_spec(const fs::path& spec) {
-    return is_pyproject(spec) ? spec.parent_path() / "cudalayer.lock" : fs::path(spec).replace_extension(".lock");
 }
 
 std::vector<Job> jobs_of(const Arguments& arguments, Scope scope) {

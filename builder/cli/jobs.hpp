@@ -23,8 +23,6 @@ BuildOptions options_for_building(const Arguments& arguments);
 // The spec that the command line names, which for a project's folder is its pyproject.toml; empty where it names a
 // version or nothing.
 fs::path spec_path(const Arguments& arguments);
-// Where its lock lies by default.
-fs::path lock_of_spec(const fs::path& spec);
 // An option outranks the spec, and the spec outranks a variable. With --lock, refuses a lock that no longer fits its
 // spec, its --for files or the options.
 std::vector<Job> jobs_of(const Arguments& arguments, Setting::Scope scope);

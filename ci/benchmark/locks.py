@@ -1,5 +1,6 @@
 """How long a warm `plan` takes to read, check and select from a Python lock that the real uv wrote."""
 
+import copy
 import os
 import random
 import statistics
@@ -8,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from support.applications import write_package, write_python_base
-from support.servers import Index
+from support.servers import Index, Request, project_of
 from support.system import run
 from support.tool import BINARY
 
@@ -19,6 +20,18 @@ SYSTEMS = (
     *("manylinux_2_28_x86_64", "manylinux_2_28_aarch64", "musllinux_1_2_x86_64", "musllinux_1_2_aarch64"),
     *("macosx_11_0_arm64", "macosx_10_13_x86_64", "win_amd64", "win32"),
 )
+
+
+class FolderedIndex(Index):
+    """It has a folder for each project, since searching all wheels for every request would take too long."""
+
+    def serve(self, request: Request) -> None:
+        folder = self.folders[0] / project_of(
+            request.path.rstrip("/").rpartition("/")[2].replace("package-", "package_")
+        )
+        own = copy.copy(self)
+        own.folders = [folder]
+        Index.serve(own, request)
 
 
 def write_packages(folder: Path, count: int) -> list[str]:
@@ -43,7 +56,7 @@ def row(count: int, folder: Path, runs: int) -> str:
         f'[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = {names}\n'
         f'[tool.cudalayer]\nbase = "{write_python_base(folder / "base")}"\n'
     )
-    with Index(*(folder / "wheels").iterdir()) as index:
+    with FolderedIndex(folder / "wheels") as index:
         env = {"PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}", "HOME": str(folder), "UV_PYTHON": sys.executable}
         env |= {"UV_DEFAULT_INDEX": index.simple, "CUDALAYER_INDEX_URL": index.simple}
         run("sh", "-c", "uv lock && uv export -o hashed.txt && cudalayer lock . -o ../own.lock", cwd=app, env=env)

@@ -110,4 +110,4 @@ def test_a_new_component_moves_no_other_pin(tool, tmp_path):
 
 def test_a_damaged_lock_stops_the_build(tool, app):
     tool.write("cudalayer.lock", "<<<<<<< HEAD\n")
-    assert "`cudalayer lock`" in app.error(status=2)
+    assert "`cudalayer lock .`" in app.error(status=2)

@@ -150,9 +150,17 @@ def test_cudalayers_lock_pins_a_file_that_had_no_hash(tool, private, words, unha
     write_package(private.folders[0], "engine", {"engine.py": "tamper"})
     for more in ([], ["--repack"], ["--lock", "cudalayer.lock"]):
         shutil.rmtree(tool.cache)
-        assert "hash" in tool.fails("build", *words, *more, "-o", "../new")
+        assert "`cudalayer lock --repack`" in tool.fails("build", *words, *more, "-o", "../new")
     tool("lock", *words, "--repack")
     assert engine_of(tool, *words) == "tamper"
+
+
+def test_cache_from_does_not_keep_a_file_with_no_hash_that_was_replaced(tool, private, words, unhashed, registry, repo):
+    tag = f"{registry.host}/{repo}:1"
+    tool("build", *words, "--push", "-t", tag)
+    write_package(private.folders[0], "engine", {"engine.py": "the next nightly"})
+    shutil.rmtree(tool.cache)
+    assert engine_of(tool, *words, "--cache-from", tag) == "the next nightly"
 
 
 def test_a_pin_does_not_follow_a_file_to_another_index(tool, index, private, words, unhashed, tmp_path):

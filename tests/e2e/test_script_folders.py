@@ -9,7 +9,8 @@ from support import toy
 from support.applications import SITE, write_package, write_python_base
 from support.files import write_files
 from support.images import Layout
-from support.projects import uv
+from support.projects import uv, uv_env
+from support.servers import Index
 from support.system import respellings, run
 
 pytestmark = pytest.mark.usefixtures("frameworks")
@@ -47,7 +48,17 @@ def test_the_command_for_loose_requirements_works_as_typed(tool, index, base):
     assert "blaze" in tool("plan", ".", *base, *option.split())
 
 
-@pytest.mark.parametrize("line", ["-e ./libs/a", "--editable=libs/a", "./libs/a", "-e {url}", "my_lib @ {url}"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-e ./libs/a",
+        "--editable=libs/a",
+        "./libs/a",
+        "-e {url}",
+        "my_lib @ {url}",
+        "my_lib @ file:///${{PROJECT_ROOT}}/libs/a",
+    ],
+)
 def test_a_line_that_names_a_folder_of_the_project_installs_it(tool, base, line):
     write_files(tool.cwd, {"libs/a/pyproject.toml": LIBRARY, "libs/a/src/my_lib/__init__.py": ""})
     tool.write("requirements.txt", line.format(url=(tool.cwd / "libs/a").as_uri()) + "\n-e ./absent ; os_name == 'nt'")
@@ -57,6 +68,7 @@ def test_a_line_that_names_a_folder_of_the_project_installs_it(tool, base, line)
 def test_what_an_editable_line_needs_must_be_pinned_too(tool, base):
     write_files(tool.cwd, {"a/pyproject.toml": LIBRARY, "requirements.txt": "-e a[more]\n"})
     assert "my-lib requires helper, which the lock lacks" in tool.refuses("plan", ".", *base)
+    assert "uv export" not in tool.said
     for content in respellings("-e a[more]\nhelper==1.0\n"):
         tool.write("requirements.txt", content)
         assert tool.json("plan", ".", *base)[0]["members"] == ["my-lib"]
@@ -64,12 +76,55 @@ def test_what_an_editable_line_needs_must_be_pinned_too(tool, base):
 
 def test_editable_lines_that_only_a_build_could_install_are_all_named(tool, base):
     write_files(tool.cwd, {"old/setup.py": "", "../outside/pyproject.toml": LIBRARY})
-    tool.write("requirements.txt", "-e ./old\n-e ../outside\n-e git+https://git.test/a.git@123#egg=cloned\n")
-    assert re.findall(r"^  ([\w-]+) (?:has|comes)", tool.refuses("plan", ".", *base), re.M) == [
-        "cloned",
-        "my-lib",
-        "old",
+    tool.write("requirements.txt", "-e ./old#egg=aged\n-e ../outside\n-e git+https://git.test/a.git@1#egg=cloned\n")
+    said = tool.refuses("plan", ".", *base)
+    assert re.findall(r"^  ([\w-]+) (?:has|comes)", said, re.M) == ["aged", "cloned", "my-lib"]
+
+
+def test_each_line_that_cannot_be_installed_gets_its_own_remedy(tool, base):
+    write_files(tool.cwd, ["setup.py", "old/setup.py"])
+    tool.write("requirements.txt", "-e .\n./old\n-e ./absent\nother @ https://files.test/helper-1.0-py3-none-any.whl")
+    said = tool.refuses("plan", ".", *base)
+    assert re.findall(r"^  requirements.txt:(\d) names (\w+)", said, re.M) == [
+        ("1", "sources"),
+        ("2", "sources"),
+        ("3", "a"),
     ]
+    assert "other is given the wheel helper-1.0" in said
+    assert "`pip wheel --no-deps -w wheels ./old`" in said
+    assert "uv pip compile" not in said
+
+
+def test_the_command_for_loose_requirements_keeps_their_index(tool, index, base, tmp_path):
+    write_package(tmp_path / "private", "secret", {})
+    with Index(tmp_path / "private") as private:
+        tool.write("requirements.txt", f"--index-url {private.simple}\nsecret\n")
+        command = shlex.split(re.search("`(uv .*?)`", tool.refuses("plan", ".", *base))[1])
+        run(*command, cwd=tool.cwd, env=uv_env(tool, index) | {"UV_DEFAULT_INDEX": ""})
+        assert "secret" in tool("plan", ".", *base, "--install=pinned.txt")
+    assert index.log == []
+
+
+def test_pins_that_no_index_has_are_named_with_the_indexes(tool, index, base):
+    tool.write("requirements.txt", "absent==1\nhelper==9\n")
+    said = tool.refuses("plan", ".", *base)
+    assert re.findall(rf"^  no wheel of (\S+) .* is in {index.simple}", said, re.M) == ["absent==1", "helper==9"]
+    assert "--extra-index-url" in said
+
+
+def test_hashed_requirements_ask_the_index_only_once(tool, index, base):
+    tool.write("loose.txt", "vision\n")
+    uv(tool, index, "pip", "compile", "--generate-hashes", "loose.txt", "-o", "requirements.txt")
+    first = tool.digest(".", *base)
+    index.log.clear()
+    assert tool.digest(".", *base) == first
+    assert [line for line in index.log if "nvidia" not in line] == []
+
+
+def test_no_index_means_that_no_index_is_asked(tool, index, base):
+    tool.write("requirements.txt", "--no-index\nhelper==1.0\n")
+    assert "helper" in tool.refuses("plan", ".", *base)
+    assert index.log == []
 
 
 @pytest.mark.parametrize("line", ["{url}", "engine @ {url}", "{remote}", "engine @ {remote}", "./my wheels/{name}"])

@@ -104,6 +104,24 @@ def test_every_selector_that_the_lock_lacks_is_named(tool, base):
     assert "did you mean 'api'?" in tool.refuses("plan", ".", *base, "--package=apy")
 
 
+def test_a_member_whose_files_are_all_left_out_is_refused(tool, base):
+    tool.write(".dockerignore", "libs\n")
+    assert "are left out\n  libs/core\n" in tool.refuses("plan", "services/api", *base)
+
+
+def test_package_warns_of_a_members_settings_that_it_does_not_read(tool, base):
+    tool.write("services/api/pyproject.toml", project("api", ["core"]) + '[tool.cudalayer]\nuser = "app"\n')
+    tool("plan", ".", "--package=api", *base)
+    assert "`cudalayer build services/api` reads it" in tool.said
+
+
+def test_a_lock_that_records_a_requirement_and_does_not_meet_it_is_stale(tool, base):
+    tool.write("services/bot/pyproject.toml", project("bot", ["helper>=5"]))
+    old, merged = 'requires-dist = [{ name = "helper" }]', 'requires-dist = [{ name = "helper", specifier = ">=5" }]'
+    tool.write("uv.lock", (tool.cwd / "uv.lock").read_text().replace(old, merged))
+    assert "bot requires helper>=5, and the lock has 1.0" in tool.refuses("plan", "services/api", *base)
+
+
 def test_no_dev_changes_nothing_of_an_application(tool, base):
     assert plan(tool, ".", "--no-dev", *base) == plan(tool, ".", *base)
 

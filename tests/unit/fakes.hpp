@@ -50,9 +50,13 @@ public:
     Pin pin(const Link& link) override { return {link.file, Digest::of(link.file)}; }
     Link link(const Pin& pin) override { return {pin.file, WheelName::parse(pin.file)}; }
     std::string metadata(const Link& link) override { return metadata_.at(link.file); }
-    std::uint64_t remote_size(const Link& link) override { return size_of(pin(link)); }
+    std::optional<Pin> remembered(const Digest& /*key*/, const std::function<std::optional<Pin>()>& choose) override {
+        return choose();
+    }
     Link link_in_lock(const LockedFile& file) override { return link(file.pin); }
-    Pin hash_by_download(const Link& link, const Digest& /*place*/) override { return pin(link); }
+    Pin hash_by_download(const Link& link, const Digest& /*place*/, const Pin* /*earlier*/) override {
+        return pin(link);
+    }
     void follow(const IndexLines& /*lines*/) override {}
     void offer(const LockedFile& /*file*/) override {}
     std::uint64_t size_of(const Pin& pin) override { return metadata_.at(pin.file).size(); }

@@ -34,7 +34,8 @@ std::optional<ImagePath> member_folder(const fs::path& root, const fs::path& fol
     auto member = root.empty() || !package.is_folder() ? std::nullopt : path_within(folder, root);
     if (!member) return std::nullopt;
     const Pyproject project(folder);
-    if (!project.exists() && folder != root) return std::nullopt;
+    // A folder of scripts is the one project that has no name and no pyproject.toml.
+    if (!project.exists() && !package.name.empty()) return std::nullopt;
     return package.source == Source::Virtual || !project.is_compiled() ? member : std::nullopt;
 }
 

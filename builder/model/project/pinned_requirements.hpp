@@ -10,6 +10,6 @@ PythonLock lock_of(const PythonFile& requirements, const fs::path& file, const f
                    const PythonTarget& target);
 
 // The hint for a requirements file that is not a whole lock.
-std::string compile_command(const fs::path& file, const PythonTarget& target);
+std::string compile_command(const PythonFile& requirements, const fs::path& file, const PythonTarget& target);
 
 }  // namespace cudalayer

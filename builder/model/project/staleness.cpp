@@ -49,19 +49,27 @@ private:
     std::map<std::string, const LockedPackage*> packages_;
 };
 
-std::string relock_command(const fs::path& file, PythonLock::Kind kind) {
+std::string remedy_for(const fs::path& file, const std::optional<Table>& top) {
     const auto folder = fs::proximate(file.parent_path()).generic_string();
-    const auto in_folder = [&](const std::string& option) { return folder == "." ? "" : option + shell_word(folder); };
-    if (kind == PythonLock::Kind::Uv) return "uv lock" + in_folder(" --directory ");
-    if (kind == PythonLock::Kind::Poetry) return "poetry lock" + in_folder(" --directory ");
-    return fmt::format("uv export{} --no-dev -o {}", in_folder(" --directory "), shell_word(file.filename().string()));
+    const auto there = folder == "." ? "" : " --directory " + shell_word(folder);
+    const auto kind = top ? kind_of_lock(*top) : PythonLock::Kind::Requirements;
+    if (kind == PythonLock::Kind::Uv) return fmt::format("`uv lock{}` mends it", there);
+    if (kind == PythonLock::Kind::Poetry) {
+        // Without that option, Poetry 1 also upgrades every package. Poetry 2 does not have it.
+        const bool is_old = Version::try_parse(top->table("metadata").text("lock-version")) < Version::parse("2.1");
+        return is_old ? fmt::format("`poetry lock --no-update{0}` mends it, or with Poetry 2 `poetry lock{0}`", there)
+                      : fmt::format("`poetry lock{}` mends it", there);
+    }
+    if (!fs::exists(file.parent_path() / "uv.lock"))
+        return "pin them in it, or write it again with the tool that made it";
+    return fmt::format("`uv export{} --no-dev -o {}` mends it", there, shell_word(file.filename().string()));
 }
 
-void refuse_changes(const fs::path& file, PythonLock::Kind kind, const Strings& changes) {
+void refuse_changes(const fs::path& file, const std::optional<Table>& top, const Strings& changes) {
     if (changes.empty()) return;
     throw Error("{} is out of date", file.filename().string())
         .listing(changes)
-        .hint("`{}` mends it", relock_command(file, kind))
+        .hint("{}", remedy_for(file, top))
         .usage();
 }
 
@@ -87,19 +95,19 @@ std::optional<bool> matches_its_hash(const fs::path& file, const Table& top) {
 
 void check_recorded_inputs(const fs::path& file, const Table& top, bool has_project) {
     if (matches_its_hash(file, top) == false)
-        refuse_changes(file, PythonLock::Kind::Poetry, {"its content-hash is not that of pyproject.toml"});
+        refuse_changes(file, top, {"its content-hash is not that of pyproject.toml"});
     if (!is_workspaces_lock(file, top) || (!has_project && !has_all_folders(file.parent_path(), top))) return;
     check_uv_lock_version(top);
     const Workspace workspace(file.parent_path());
     auto changes = changes_in_uv_projects(top, workspace);
     for (auto& line : changes_in_uv_settings(top, workspace)) changes.push_back(std::move(line));
-    refuse_changes(file, PythonLock::Kind::Uv, changes);
+    refuse_changes(file, top, changes);
 }
 
 void check_requirements_are_met(const fs::path& file, const std::optional<Table>& top, const PythonLock& lock,
                                 const Choices& choices, const PythonTarget& target) {
     const auto folder = file.parent_path();
-    if (top && is_workspaces_lock(file, *top) && !choices.project.empty()) return;
+    const auto& chosen_of = choices.project.empty() ? folder : choices.project;
     const bool is_root_checked = top && matches_its_hash(file, *top).has_value();
     const UnmetRequirements unmet(lock, Pyproject(folder), target);
     Strings changes;
@@ -109,10 +117,10 @@ void check_requirements_are_met(const fs::path& file, const std::optional<Table>
         if (own == folder && is_root_checked) continue;
         const auto& chosen = choices.all_extras ? lock.extras : choices.extras;
         auto extras = package.extras;
-        if (own == folder && choices.packages.empty()) extras.insert(chosen.begin(), chosen.end());
+        if (own == chosen_of && choices.packages.empty()) extras.insert(chosen.begin(), chosen.end());
         for (auto& line : unmet.of(Pyproject(own), extras)) changes.push_back(std::move(line));
     }
-    refuse_changes(file, lock.kind, changes);
+    refuse_changes(file, top, changes);
 }
 
 }  // namespace cudalayer

@@ -11,7 +11,7 @@ namespace cudalayer {
 // travelled without the members of its workspace, and is then not checked.
 void check_recorded_inputs(const fs::path& file, const Table& top, bool has_project);
 
-// For the projects of which a lock records nothing, all that shows is a requirement that it does not meet. `lock` is
+// By whether it meets the projects' requirements, which is all that shows of a lock that records nothing. `lock` is
 // what `choices` select, and a requirements file has no `top`.
 void check_requirements_are_met(const fs::path& file, const std::optional<Table>& top, const PythonLock& lock,
                                 const Choices& choices, const PythonTarget& target);

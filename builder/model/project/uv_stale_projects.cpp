@@ -14,6 +14,18 @@ constexpr std::uint64_t revision_with_implied_packages = 3;
 // And from this one on, it has the settings of groups.
 constexpr std::uint64_t revision_with_group_settings = 5;
 
+// With those of its extras and groups.
+std::set<std::string> dependencies_in(const Table& entry) {
+    std::set<std::string> names;
+    for (const auto& edge : entry.tables("dependencies")) names.insert(name_in(edge));
+    for (const auto& lists : {entry.table("optional-dependencies"), entry.table("dev-dependencies")}) {
+        for (const auto& key : lists.keys()) {
+            for (const auto& edge : lists.tables(key)) names.insert(name_in(edge));
+        }
+    }
+    return names;
+}
+
 class ProjectCheck {
 public:
     ProjectCheck(const Table& lock, const Workspace& workspace)
@@ -23,6 +35,8 @@ public:
         std::vector<std::pair<Table, Pyproject>> projects;
         for (const auto& entry : lock_.tables("package")) {
             const auto location = folder_in(entry);
+            const auto version = Version::try_parse(entry.text("version"));
+            if (version && !location) versions_[name_in(entry)].push_back(*version);
             if (!location) continue;
             // What only a build backend could say, as of a setup.py, is not checked.
             if (const Pyproject project(full_path(folder_ / *location)); project.has_project())
@@ -32,7 +46,8 @@ public:
         for (const auto& [entry, project] : projects) compare_project(entry, project);
         if (!workspace_.root().has_project()) compare_shared_groups();
         for (const auto& [entry, project] : projects) compare_kind(entry, project);
-        return changes_.lines();
+        // A changed requirement explains an unmet one.
+        return changes_.lines().empty() ? unmet_ : changes_.lines();
     }
 
 private:
@@ -84,6 +99,28 @@ private:
         }
     }
 
+    // After a bad merge, a lock may record the new requirement and still hold the old version.
+    void compare_locked_versions(const Table& entry, const UvRequirements& requirements,
+                                 const std::map<std::string, UvRequirements>& groups) {
+        std::map<std::string, std::vector<Specifier>> allowed;
+        for (const auto& each : requirements) allowed[each.requirement.name].push_back(each.requirement.specifier);
+        for (const auto& [group, more] : groups) {
+            for (const auto& each : more) allowed[each.requirement.name].push_back(each.requirement.specifier);
+        }
+        for (const auto& name : workspace_.root().overridden()) allowed.erase(name);
+        const auto needed = dependencies_in(entry);
+        for (const auto& [name, specifiers] : allowed) {
+            // What no machine needs is not locked for it.
+            if (!needed.contains(name)) continue;
+            const auto is_allowed = [&, &specifiers = specifiers](const Version& version) {
+                return std::ranges::any_of(specifiers, [&](const Specifier& each) { return each.allows(version); });
+            };
+            if (const auto& versions = versions_[name]; !versions.empty() && std::ranges::none_of(versions, is_allowed))
+                unmet_.push_back(fmt::format("{} requires {}{}, and the lock has {}", name_in(entry), name,
+                                             specifiers[0].str(), versions[0].str()));
+        }
+    }
+
     void compare_project(const Table& entry, const Pyproject& project) {
         const auto name = project.name();
         if (name != name_in(entry) && !is_member(project))
@@ -116,6 +153,7 @@ private:
             }
         }
         changes_.compare_groups(name, groups, metadata.table("requires-dev"), folder_);
+        compare_locked_versions(entry, requirements, groups);
         std::set<std::string> group_names;
         for (const auto& [group, its_requirements] : groups) group_names.insert(group);
         if (has_all_names) {
@@ -180,7 +218,9 @@ private:
     const Workspace& workspace_;
     fs::path folder_;
     UvChanges changes_;
-    std::map<std::string, UvRequirement> required_;  // by its source
+    Strings unmet_;
+    std::map<std::string, std::vector<Version>> versions_;  // of each package that is no folder
+    std::map<std::string, UvRequirement> required_;         // by its source
 };
 
 }  // namespace

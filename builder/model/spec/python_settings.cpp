@@ -68,7 +68,7 @@ std::vector<Setting> python_settings() {
         names_setting<&Request::skipped>("skip", "A Python package that is left to the installer; * matches any text"),
         switch_setting<&Request::allows_prereleases>("pre", "Let --for take pre-releases, as pip --pre does"),
         {.key = "python",
-         .option = {"python", "X.Y[.Z]", "The version of Python, where no base or venv tells it; by default 3.12"},
+         .option = {"python", "X.Y[.Z]", "The version of Python, where no base, project or venv tells it; else 3.12"},
          .scope = Setting::Scope::Selection,
          .read = read_python,
          .write = [](const Request& request,

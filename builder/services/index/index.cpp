@@ -2,6 +2,7 @@
 
 #include "layers/compress/zip.hpp"
 #include "layers/python/requirement.hpp"
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 namespace {
@@ -75,10 +76,19 @@ Link Index::link(const Pin& pin) {
     return remote_link(pin);
 }
 
+// 0 where the server does not tell.
 std::uint64_t Index::remote_size(const Link& link) {
     if (link.size != 0 || !link.page) return link.size;
     const auto head = client_.retrying([&] { return send(link, {.method = "HEAD"}); });
     return head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
+}
+
+std::optional<Pin> Index::remembered(const Digest& key, const std::function<std::optional<Pin>()>& choose) {
+    const auto note = key.hex() + ".choice";
+    if (const auto kept = store_.load(Note::Metadata, note)) return Json::parse(*kept).get<Pin>();
+    auto pin = choose();
+    if (pin) store_.save(Note::Metadata, note, Json(*pin).dump());
+    return pin;
 }
 
 std::uint64_t Index::size_of(const Pin& pin) {

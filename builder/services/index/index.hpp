@@ -22,11 +22,11 @@ public:
     void use_logins_of(const std::vector<NamedIndex>& indexes) { logins_.add(indexes); }
     void follow(const IndexLines& lines) override;
     void offer(const LockedFile& file) override;
+    std::optional<Pin> remembered(const Digest& key, const std::function<std::optional<Pin>()>& choose) override;
     std::uint64_t size_of(const Pin& pin) override;
-    std::uint64_t remote_size(const Link& link) override;
     Pin pin(const Link& link) override;
     Link link_in_lock(const LockedFile& file) override;
-    Pin hash_by_download(const Link& link, const Digest& place) override;
+    Pin hash_by_download(const Link& link, const Digest& place, const Pin* earlier) override;
     Link link(const Pin& pin) override;
     std::string metadata(const Link& link) override;
     std::string metadata_of(const Pin& pin) override;
@@ -64,6 +64,7 @@ private:
     Link remote_link(const Pin& pin);
     Remote remote(const Link& link);
     http::Request request(const http::Url& url, http::Request wanted = {});
+    std::uint64_t remote_size(const Link& link);
     std::optional<std::string> metadata_file(const Link& link);
     std::optional<std::string> metadata_by_ranges(const Link& link);
 
@@ -76,7 +77,6 @@ private:
     std::optional<Link> stand_in_for(const Pin& pin, const std::string& place);
     // One try at a link's file.
     http::Response send(const Link& link, http::Request wanted);
-    std::string validator_of(const Link& link);
 
     IndexSettings named_;
     const LocalFiles& local_;

@@ -1,5 +1,6 @@
 // The part of Index that fetches a file from where a Python lock says that it is.
 #include "builder/services/index/index.hpp"
+#include "layers/util/json.hpp"
 
 namespace cudalayer {
 
@@ -133,20 +134,20 @@ http::Response Index::send(const Link& link, http::Request wanted) {
     return send(*other, wanted);
 }
 
-// What the server says of the file without sending it. Empty where it says nothing.
-std::string Index::validator_of(const Link& link) {
-    const auto head = client_.fetch(request(link.url(), {.method = "HEAD"}));
-    return head.ok() ? join(Strings{head.header("content-length"), head.header("etag"), head.header("last-modified")})
-                     : "";
-}
-
-Pin Index::hash_by_download(const Link& link, const Digest& place) {
+Pin Index::hash_by_download(const Link& link, const Digest& place, const Pin* earlier) {
+    const auto head = is_offline() ? http::Response() : client_.fetch(request(link.url(), {.method = "HEAD"}));
+    const auto size = head.ok() ? parse_number(head.header("content-length")).value_or(0) : 0;
+    // These change when the file does.
+    const auto marks = fmt::format("{} {} {}", size, head.header("etag"), head.header("last-modified"));
     const auto note = place.hex() + ".pin";
-    const auto kept = split(store_.load(Note::Metadata, note).value_or(""), "\n");
-    const auto validator = is_offline() ? "" : validator_of(link);
-    if (kept.size() == 3 && (is_offline() || (!validator.empty() && kept[2] == trim("= " + validator))))
-        return {link.file, Digest::parse(kept[0]), parse_number(kept[1]).value_or(0)};
-    if (is_offline()) throw Error("{} is not in the cache, and {} is set", link.file, *client_.options().offline);
+    if (const auto kept = store_.load(Note::Metadata, note)) {
+        const auto json = Json::parse(*kept);
+        if (is_offline() || (head.ok() && json.at("marks").get<Digest>() == Digest::of(marks))) return json.at("pin");
+    } else if (earlier != nullptr && (earlier->size == 0 || size == 0 || size == earlier->size)) {
+        return *earlier;
+    }
+    if (const auto& offline = client_.options().offline)
+        throw Error("{} is not in the cache, and {} is set", link.file, *offline);
 
     Pin pin;
     read_package([&] { return store_.open({link.file}, [&] { return remote(link); }); },
@@ -154,7 +155,7 @@ Pin Index::hash_by_download(const Link& link, const Digest& place) {
                      pin = wheel.confirm();
                      const Zip directory(wheel);
                  });
-    store_.save(Note::Metadata, note, fmt::format("{}\n{}\n= {}\n", pin.sha256.str(), pin.size, validator));
+    store_.save(Note::Metadata, note, Json{{"pin", pin}, {"marks", Digest::of(marks)}}.dump());
     return pin;
 }
 

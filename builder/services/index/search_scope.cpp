@@ -42,7 +42,8 @@ void Index::follow(const IndexLines& lines) {
                                                    location.source, location.value));
         }
     }
-    scope.no_index = lines.no_index && (!scope.folders.empty() || !scope.link_pages.empty());
+    // With --for, the installer may be given its folders in another way.
+    scope.no_index = lines.no_index && (!scope.projects.empty() || !scope.folders.empty() || !scope.link_pages.empty());
     followed_.push_back(std::move(scope));
 }
 

@@ -37,15 +37,15 @@ public:
     // Where a Python lock says that a file is. Unless that is PyPI, it is asked for there.
     virtual void offer(const LockedFile& file) = 0;
 
+    // What `choose` gave for this key in an earlier run, or else gives now. The key must hold all that decides it.
+    virtual std::optional<Pin> remembered(const Digest& key, const std::function<std::optional<Pin>()>& choose) = 0;
     virtual std::uint64_t size_of(const Pin& pin) = 0;
-    // 0 where the server does not tell.
-    virtual std::uint64_t remote_size(const Link& link) = 0;
     virtual Pin pin(const Link& link) = 0;
     // The file at the lock's own URL or index, and nowhere else.
     virtual Link link_in_lock(const LockedFile& file) = 0;
     // For a link with no hash. The cache keeps the file, and by `place` its hash for as long as the server has the
-    // same.
-    virtual Pin hash_by_download(const Link& link, const Digest& place) = 0;
+    // same. Failing that, `earlier` spares the download unless the server gives another size. It may be null.
+    virtual Pin hash_by_download(const Link& link, const Digest& place, const Pin* earlier) = 0;
     // Throws where the file is nowhere, or is listed with another hash.
     virtual Link link(const Pin& pin) = 0;
     virtual std::string metadata(const Link& link) = 0;

@@ -132,9 +132,9 @@ void RecordBook::adopt(const Inventory& earlier, const std::vector<Pin>& compone
     for (const auto& [wheel, facts] : earlier.wheels) adopted_.learn(wheel, facts);
     for (const auto& wheel : earlier.packages) adopted_sizes_[wheel.sha256] = wheel.size;
     for (const auto& [id, facts] : earlier.bases) adopted_bases_[id] = facts;
-    adopted_lookups_.add(earlier.lookups);
 
-    EarlierImage image{earlier.packages, earlier.bases.empty() ? "" : earlier.bases.begin()->second.python};
+    EarlierImage image{earlier.packages, earlier.bases.empty() ? "" : earlier.bases.begin()->second.python,
+                       earlier.lookups.unhashed};
     image.wheels.insert(image.wheels.end(), components.begin(), components.end());
     earlier_images_.push_back(std::move(image));
 }

@@ -44,6 +44,7 @@ public:
     struct EarlierImage {
         std::vector<Pin> wheels;  // its components' too
         std::string python;       // of its base; empty where that is not known
+        std::map<Digest, Pin> unhashed;
     };
     const std::vector<EarlierImage>& earlier_images() const { return earlier_images_; }
     // As far as what was adopted shows them.

@@ -101,6 +101,27 @@ ChosenFiles chosen_of_project(const ImagePlan& image, const FileInputs& inputs) 
     return project_files(inputs, &scope);
 }
 
+// Its packages would be installed, and nothing of it would import.
+void check_members_go_in(const ImagePlan& image, const HostTree& files) {
+    std::set<std::string> absent;
+    for (const auto& plan : image.platforms) {
+        for (const auto& member : plan.members) {
+            const auto place = project_root / member.folder;
+            const auto fills_it = [&](const Copy& copy) {
+                return copy.destination == place || copy.destination.is_below(place);
+            };
+            const auto [first, end] = entries_below(files, member.folder);
+            if (first == end && !member.folder.is_root() && std::ranges::none_of(image.request.copies, fills_it))
+                absent.insert(member.folder.str());
+        }
+    }
+    if (absent.empty()) return;
+    throw Error("these projects are installed, but all of their files are left out")
+        .listing({absent.begin(), absent.end()})
+        .hint("take them out of .dockerignore and .gitignore, or leave them out with --skip")
+        .usage();
+}
+
 void add_project(const HostTree& project, Tree installed, const Request& request, const PlatformPlan& plan,
                  FileStack& stack) {
     HostTree data;
@@ -173,6 +194,7 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     const FileRules rules(inputs.specs);
     const auto choosing = file_inputs(image, rules, inputs);
     auto project = has_project ? chosen_of_project(image, choosing) : ChosenFiles();
+    check_members_go_in(image, project.files);
     std::vector<ChosenFiles> copies;
     copies.reserve(request.copies.size());
     for (const auto& copy : request.copies) copies.push_back(chosen_for(copy, choosing));

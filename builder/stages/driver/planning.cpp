@@ -54,11 +54,21 @@ ImagePlan locked_plan(Services& services, const Job& job, const ImagePlan& locke
     return image;
 }
 
+std::string lock_command_for(const Job& job) {
+    return "cudalayer lock " +
+           shell_word((is_pyproject(job.spec_file) ? fs::proximate(job.spec.request.project) : job.spec_file)
+                          .generic_string());
+}
+
+Lock lock_beside(const Job& job) try { return Lock::read(lock_of_spec(job.spec_file)); } catch (Error& error) {
+    throw std::move(error).hint("`{}` writes it again, unless a newer cudalayer made it", lock_command_for(job));
+}
+
 // The job's image in the lock beside it.
 std::optional<ImagePlan> image_beside(Services& services, const Job& job, Records records) {
-    if (job.lock_beside.empty() || !fs::exists(job.lock_beside)) return std::nullopt;
+    if (job.spec_file.empty() || !fs::exists(lock_of_spec(job.spec_file))) return std::nullopt;
     std::optional<ImagePlan> found;
-    for (const auto& image : Lock::read(job.lock_beside).images) {
+    for (const auto& image : lock_beside(job).images) {
         const auto& plan = image.plan();
         if (records == Records::Trusted) services.book.adopt(plan);
         if (plan.name == job.spec.name && plan.request.is_application() == job.spec.request.is_application())
@@ -86,13 +96,18 @@ ImagePlan following(Services& services, const Job& job, const ImagePlan& followe
     auto compared = followed;
     compared.request.config = image.request.config;
     if (const auto why = why_lock_differs(image, compared); !why.empty()) {
-        services.reporter.notice(fmt::format("{} is followed only in part, since {}; `cudalayer lock` writes it again",
-                                             job.lock_beside.filename().string(), why));
+        services.reporter.notice(
+            fmt::format("{} is followed only in part, since {}; `{}` with this build's options writes it again",
+                        lock_of_spec(job.spec_file).filename().string(), why, lock_command_for(job)));
     }
     return image;
 }
 
 }  // namespace
+
+fs::path lock_of_spec(const fs::path& spec) {
+    return is_pyproject(spec) ? spec.parent_path() / "cudalayer.lock" : fs::path(spec).replace_extension(".lock");
+}
 
 void use_origins(Services& services, const ImageSpec& spec) {
     const auto& origins = spec.origins;

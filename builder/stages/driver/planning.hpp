@@ -11,8 +11,11 @@ namespace cudalayer {
 struct Job {
     ImageSpec spec;
     std::optional<LockedImage> locked;  // from --lock
-    fs::path lock_beside;               // of its project or spec, which is followed as far as it fits. It may be absent
+    fs::path spec_file;                 // the lock beside it is followed as far as it fits. Empty for none
 };
+
+// Where a spec's lock lies by default.
+fs::path lock_of_spec(const fs::path& spec);
 
 // Points the services at the indexes and the mirror that a spec names, with the logins of its projects' indexes.
 void use_origins(Services& services, const ImageSpec& spec);

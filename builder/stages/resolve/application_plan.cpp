@@ -1,5 +1,6 @@
 #include "builder/stages/resolve/application_plan.hpp"
 
+#include "builder/model/project/project_layout.hpp"
 #include "builder/stages/resolve/completeness.hpp"
 #include "builder/stages/resolve/package_layers.hpp"
 #include "builder/stages/resolve/package_wheels.hpp"
@@ -121,6 +122,11 @@ void report_omissions(const Request& request, const Application& application, co
     }
     if (!application.left_out.empty())
         reporter.notice("--install copies no project, so these are left out: " + join(application.left_out));
+    if (const auto member = main_project(request);
+        member && member->folder() != request.project && !member->tool("cudalayer").keys().empty()) {
+        reporter.warning(fmt::format("the [tool.cudalayer] of {} is not read; `cudalayer build {}` reads it",
+                                     member->name(), shell_word(fs::proximate(member->folder()).generic_string())));
+    }
     if (request.extras.empty() && !request.all_extras && !application.lock.extras.empty())
         reporter.notice("no extra is installed; --extra takes " + join(application.lock.extras));
 }

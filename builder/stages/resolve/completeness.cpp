@@ -145,9 +145,10 @@ private:
         lines.insert(lines.end(), lacking_.begin(), lacking_.end());
         throw Error("{} {}", application_.file.filename().string(), join(faults, ", and "))
             .listing(lines)
-            .hint("{}", lacking_.empty() ? fmt::format("choose a base such as python:{}-slim, or pin older releases",
-                                                       newest_needed_.str())
-                                         : compile_command(application_.file, target_))
+            .hint("{}",
+                  lacking_.empty()
+                      ? fmt::format("choose a base such as python:{}-slim, or pin older releases", newest_needed_.str())
+                      : compile_command(application_.requirements.value_or(PythonFile()), application_.file, target_))
             .usage();
     }
 

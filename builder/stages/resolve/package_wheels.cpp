@@ -26,15 +26,13 @@ public:
 
     // For a line of a requirements file, which may list hashes. `earlier` is what a cudalayer.lock has for it, or null.
     std::optional<Pin> from_index(const std::set<Digest>& hashes, const Pin* earlier) const {
-        const auto is_listed = [&](const Digest& hash) { return hashes.empty() || hashes.contains(hash); };
-        for (const bool remote : {false, true}) {
-            if (remote && earlier != nullptr && is_listed(earlier->sha256) && will_do(WheelName::parse(earlier->file)))
-                return *earlier;
-            for (const auto& link : candidates(remote)) {
-                if (link.sha256 && !is_listed(*link.sha256)) continue;
-                if (auto pin = pin_of(link); is_listed(pin.sha256)) return pin;
-            }
-        }
+        if (auto pin = first_listed(candidates(false), hashes)) return pin;
+        if (earlier != nullptr && is_among(earlier->sha256, hashes) && will_do(WheelName::parse(earlier->file)))
+            return *earlier;
+        // Hashes settle which files there are to choose from, so an edit need not ask the index again.
+        const auto from_servers = [&] { return first_listed(candidates(true), hashes); };
+        if (auto pin = hashes.empty() ? from_servers() : index_.remembered(key_for(hashes), from_servers)) return pin;
+
         const auto unlisted = candidates(true);
         if (unlisted.empty()) return std::nullopt;
         // The hashes are those of a source archive, and the user has built it.
@@ -54,6 +52,16 @@ public:
         return index_.best_source({package_.name, target_.python, {version_}}).has_value();
     }
 
+    // Where the indexes have that release for no platform at all, a line that names them.
+    std::optional<std::string> why_absent() const {
+        bool is_listed = false;
+        index_.each_wheel(package_.name,
+                          [&](const Link& link) { is_listed = is_listed || version_.allows(link.name.version); });
+        if (is_listed) return std::nullopt;
+        const auto error = index_.missing({package_.name, target_.python, {version_}});
+        return error.what() + (error.advice().empty() ? "" : "; " + error.advice());
+    }
+
 private:
     std::optional<WheelName::Fit> fit_of(const WheelName& name) const {
         return name.fit(target_.python, target_.glibc);
@@ -63,6 +71,25 @@ private:
 
     Pin pin_of(const Link& link) const {
         return link.sha256 || !link.local.empty() ? index_.pin(link) : unhashed_.pin(link);
+    }
+
+    static bool is_among(const Digest& hash, const std::set<Digest>& hashes) {
+        return hashes.empty() || hashes.contains(hash);
+    }
+
+    std::optional<Pin> first_listed(const std::vector<Link>& links, const std::set<Digest>& hashes) const {
+        for (const auto& link : links) {
+            if (link.sha256 && !is_among(*link.sha256, hashes)) continue;
+            if (auto pin = pin_of(link); is_among(pin.sha256, hashes)) return pin;
+        }
+        return std::nullopt;
+    }
+
+    Digest key_for(const std::set<Digest>& hashes) const {
+        auto text = fmt::format("{} {} {} {} {}", package_.name, package_.version, target_.python.platform.str(),
+                                target_.python.python, target_.glibc);
+        for (const auto& hash : hashes) text += " " + hash.hex();
+        return Digest::of(text);
     }
 
     // The best first.
@@ -85,9 +112,15 @@ private:
 };
 
 // Names each package, and gives one pip command for all that can be built.
-Error no_wheels(const std::vector<LockedPackage>& packages, const WheelTarget& target) {
+Error no_wheels(const std::vector<LockedPackage>& packages, const Strings& absent, const WheelTarget& target) {
     using Source = LockedPackage::Source;
-    Strings lines;
+    if (packages.empty()) {
+        return Error("no index has these")
+            .listing(absent)
+            .hint("mend the pins, or add their index with --extra-index-url")
+            .usage();
+    }
+    auto lines = absent;
     std::set<std::string> arguments;
     for (const auto& package : packages) {
         std::string why = "has only a source archive";
@@ -165,6 +198,7 @@ std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& ap
     const auto earlier = followed_wheels(inputs, application, target.python.platform);
     auto judged = packages;
     std::vector<std::optional<Pin>> chosen(packages.size());
+    std::vector<std::optional<std::string>> why_absent(packages.size());
     parallel_for_all(packages.size(), parallel_questions, [&](std::size_t i) {
         auto& package = judged[i];
         const WheelChooser chooser(inputs.wheels, unhashed, package, target);
@@ -180,15 +214,22 @@ std::vector<Pin> pin_packages(const ResolveInputs& inputs, const Application& ap
         chosen[i] = chooser.from_index(hashes.contains(package.name) ? hashes.at(package.name) : std::set<Digest>(),
                                        earlier.contains(package.name) ? &earlier.at(package.name) : nullptr);
         package.has_source_archive = !chosen[i] && chooser.has_source_archive();
+        if (!chosen[i] && !package.has_source_archive) why_absent[i] = chooser.why_absent();
     });
 
     std::vector<Pin> wheels;
     std::vector<LockedPackage> lacking;
+    Strings absent;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-        const auto& wheel = chosen[i];
-        wheel ? wheels.push_back(*wheel) : lacking.push_back(judged[i]);
+        if (const auto& wheel = chosen[i]) {
+            wheels.push_back(*wheel);
+        } else if (const auto& why = why_absent[i]) {
+            absent.push_back(*why);
+        } else {
+            lacking.push_back(judged[i]);
+        }
     }
-    if (!lacking.empty()) throw no_wheels(lacking, target);
+    if (wheels.size() < packages.size()) throw no_wheels(lacking, absent, target);
 
     parallel_for_all(wheels.size(), parallel_questions, [&](std::size_t i) {
         if (wheels[i].size == 0) wheels[i].size = wheel_size(inputs, wheels[i]);

@@ -129,7 +129,7 @@ void check_choices(const Request& request, const PythonFile& offered) {
             faults.push_back(
                 fmt::format("{}: no Python lock here has the {} '{}'", request.source_of(key, "--" + key), kind, name));
             if (!known.empty()) hints.push_back(suggest(name, {known.begin(), known.end()}));
-            if (known.empty() && kind == "extra")
+            if (known.empty() && kind == "extra" && request.has_consumers())
                 hints.emplace_back("a requirement names its own, as in 'jax[cuda12]'");
         }
     };

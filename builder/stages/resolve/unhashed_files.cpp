@@ -32,7 +32,11 @@ Pin UnhashedFiles::pin(const LockedFile& file) try {
     if (!pin) pin = from_folders(file);
     if (!pin) {
         const auto link = inputs_.wheels.link_in_lock(file);
-        pin = link.sha256 ? inputs_.wheels.pin(link) : inputs_.wheels.hash_by_download(link, place);
+        const Pin* earlier = nullptr;
+        for (const auto& image : inputs_.book.earlier_images()) {
+            if (image.unhashed.contains(place)) earlier = &image.unhashed.at(place);
+        }
+        pin = link.sha256 ? inputs_.wheels.pin(link) : inputs_.wheels.hash_by_download(link, place, earlier);
     }
 
     const std::lock_guard lock(mutex_);
@@ -46,21 +50,16 @@ Pin UnhashedFiles::pin(const LockedFile& file) try {
         "a file with no hash comes only from its own URL. With --offline, a --find-links folder may hold it");
 }
 
-// No image says which index a requirement came from, as that would let a mirror change its digest. So here a file is
-// known by its name, and by its size unless it is a component's, of which an image keeps none.
-std::optional<Pin> UnhashedFiles::from_earlier_images(const Link& link) {
-    for (const auto& image : inputs_.book.earlier_images()) {
-        const auto found = std::ranges::find(image.wheels, link.file, &Pin::file);
-        if (found != image.wheels.end() && (found->size == 0 || found->size == inputs_.wheels.remote_size(link)))
-            return *found;
-    }
-    return std::nullopt;
-}
-
 Pin UnhashedFiles::pin(const Link& link) {
+    // No image says which index a requirement came from, as that would let a mirror change its digest. So here an
+    // earlier image's file is known by its name.
+    const Pin* earlier = nullptr;
+    for (const auto& image : inputs_.book.earlier_images()) {
+        if (const auto found = std::ranges::find(image.wheels, link.file, &Pin::file); found != image.wheels.end())
+            earlier = &*found;
+    }
     const auto place = Digest::of(place_of({.pin = {link.file}, .index = link.listed_by.value}));
-    const auto earlier = from_earlier_images(link);
-    auto pin = earlier ? *earlier : inputs_.wheels.hash_by_download(link, place);
+    auto pin = inputs_.wheels.hash_by_download(link, place, earlier);
     const std::lock_guard lock(mutex_);
     unpinned_.insert(link.file);
     return pin;
@@ -68,9 +67,9 @@ Pin UnhashedFiles::pin(const Link& link) {
 
 void UnhashedFiles::report() const {
     if (unpinned_.empty()) return;
-    inputs_.reporter.notice(fmt::format(
-        "these came with no hash, so cudalayer took the hash of what their URLs hold; a cudalayer.lock pins it: {}",
-        join(unpinned_)));
+    inputs_.reporter.notice(
+        fmt::format("these came with no hash, so cudalayer hashed them itself, and `cudalayer lock` pins them: {}",
+                    join(unpinned_)));
 }
 
 }  // namespace cudalayer

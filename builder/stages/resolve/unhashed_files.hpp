@@ -20,7 +20,6 @@ public:
 
 private:
     std::optional<Pin> from_folders(const LockedFile& file);
-    std::optional<Pin> from_earlier_images(const Link& link);
 
     const ResolveInputs& inputs_;
     PlatformPlan& plan_;

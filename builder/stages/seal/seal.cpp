@@ -47,6 +47,23 @@ void check_every_package(const ImagePlan& image, const LayerSources& sources) {
     });
 }
 
+std::vector<std::optional<Written>> make_layers(const ImagePlan& image, const Layers& layers,
+                                                const LayerSources& sources, LayerMaker& maker) try {
+    try {
+        return maker.make(layers);
+    } catch (const Error& error) {
+        if (error.kind() == Error::Kind::Damaged || error.kind() == Error::Kind::Unfit)
+            check_every_package(image, sources);
+        throw;
+    }
+} catch (Error& error) {
+    const auto has_unhashed = [](const PlatformPlan& plan) { return !plan.lookups.unhashed.empty(); };
+    if (error.kind() == Error::Kind::Damaged && std::ranges::any_of(image.platforms, has_unhashed))
+        error.set_hint(
+            "if a file that came with no hash was replaced on purpose, `cudalayer lock --repack` pins the new one");
+    throw;
+}
+
 void take_in(ImagePlan& image, const Digest& key, const Written& written) {
     image.known.records[key] = written.record;
     image.known.edited.erase(key);
@@ -88,14 +105,7 @@ LockedImage seal(ImagePlan plan, const LayerSources& sources, LayerMaker& maker,
     for (const auto& platform : plan.platforms) {
         for (auto& layer : planned_layers(plan, platform, sources, records)) layers.push_back(std::move(layer));
     }
-    std::vector<std::optional<Written>> written;
-    try {
-        written = maker.make(layers);
-    } catch (const Error& error) {
-        if (error.kind() == Error::Kind::Damaged || error.kind() == Error::Kind::Unfit)
-            check_every_package(plan, sources);
-        throw;
-    }
+    const auto written = make_layers(plan, layers, sources, maker);
     for (std::size_t i = 0; i < layers.size(); ++i) {
         const auto& key = layers[i]->info().key;
         if (key && written[i]) take_in(plan, *key, *written[i]);
