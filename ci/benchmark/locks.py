@@ -22,16 +22,12 @@ SYSTEMS = (
 )
 
 
-class FolderedIndex(Index):
-    """It has a folder for each project, since searching all wheels for every request would take too long."""
-
-    def serve(self, request: Request) -> None:
-        folder = self.folders[0] / project_of(
-            request.path.rstrip("/").rpartition("/")[2].replace("package-", "package_")
-        )
-        own = copy.copy(self)
-        own.folders = [folder]
-        Index.serve(own, request)
+def serve_from_own_folder(index: Index, request: Request) -> None:
+    """Each project has a folder, since searching all wheels for every request would take too long."""
+    name = request.path.rstrip("/").rpartition("/")[2].replace("package-", "package_")
+    own = copy.copy(index)
+    own.folders = [index.folders[0] / project_of(name)]
+    own.serve(request)
 
 
 def write_packages(folder: Path, count: int) -> list[str]:
@@ -56,7 +52,8 @@ def row(count: int, folder: Path, runs: int) -> str:
         f'[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = {names}\n'
         f'[tool.cudalayer]\nbase = "{write_python_base(folder / "base")}"\n'
     )
-    with FolderedIndex(folder / "wheels") as index:
+    with Index(folder / "wheels") as index:
+        index.hook = lambda request: serve_from_own_folder(index, request)
         env = {"PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}", "HOME": str(folder), "UV_PYTHON": sys.executable}
         env |= {"UV_DEFAULT_INDEX": index.simple, "CUDALAYER_INDEX_URL": index.simple}
         run("sh", "-c", "uv lock && uv export -o hashed.txt && cudalayer lock . -o ../own.lock", cwd=app, env=env)

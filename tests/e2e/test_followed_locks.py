@@ -108,6 +108,23 @@ def test_a_new_component_moves_no_other_pin(tool, tmp_path):
     assert tool.plan("gpu.toml") == {"nccl": locked, "nvrtc": "99"}
 
 
+def test_a_lock_from_another_cpu_does_not_choose_the_platform(tool):
+    tool.write("gpu.toml", 'cuda = "12.1"\ncomponents = ["runtime"]\n')
+    tool("lock", "12.1", "-c", "runtime", "--platform=linux/arm64", "-o", "gpu.lock")
+    assert tool.json("plan", "gpu.toml")[0]["platforms"] == ["linux/amd64"]
+    assert "another 'platforms'" in tool.said
+
+
+def test_a_pinned_base_that_is_gone_names_the_lock(tool, index, move_tag, front, registry):
+    write_project(tool, [])
+    uv(tool, index, "lock")
+    base = ("--base", move_tag("first").replace(registry.host, front.host))
+    tool("lock", ".", *base)
+    shutil.rmtree(tool.cache)
+    front.hook = lambda request: request.matches("manifests/sha256") and request.reply(404)
+    assert "`cudalayer lock` pins what its tag names now" in tool.fails("plan", ".", *base)
+
+
 def test_a_damaged_lock_stops_the_build(tool, app):
     tool.write("cudalayer.lock", "<<<<<<< HEAD\n")
     assert "`cudalayer lock .`" in app.error(status=2)

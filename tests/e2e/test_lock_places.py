@@ -91,9 +91,16 @@ def test_an_index_that_the_user_names_stands_in_for_a_pinned_hash(tool, index, p
     cut_off(private)
     with Index(*private.folders) as mirror:
         assert engine_of(tool, *words, "--install", kind, "--index-url", mirror.simple) == "locked"
-    assert mirror.host in tool.said or "is passed over" in tool.said
+    assert re.search(f"{mirror.host}.* stands in for .*{private.host}", tool.said)
     shutil.rmtree(tool.cache)
     tool.fails("build", *words, "--install", kind, "-o", "../new")
+
+
+def test_no_index_stands_in_for_a_requirement_with_no_hash(tool, index, private, words):
+    tool.write("requirements.txt", f"--index-url {private.simple}\nengine==1.0\n")
+    cut_off(private)
+    assert "for requirements with hashes" in tool.fails("build", *words, "-o", "../out")
+    assert index.log == []
 
 
 @pytest.mark.parametrize("kind", ["uv.lock", "poetry.lock"])

@@ -19,7 +19,7 @@ std::optional<fs::path> find_lock(const Request& request) {
     const auto root = workspace_root(project);
     // uv pays no heed to a uv.lock that was left behind in a member's folder.
     const auto other = lock_in(project, {"pylock.toml", "poetry.lock"});
-    if (const auto shared = lock_in(root, {"uv.lock"}); shared && (root == project || !other)) return shared;
+    if (auto shared = lock_in(root, {"uv.lock"}); shared && (root == project || !other)) return shared;
     if (const auto own = lock_in(project, {"uv.lock"}); own || other) return own ? own : other;
     // Beside a pyproject.toml that lists the dependencies, such a file may be for anything.
     return Pyproject(project).lists_dependencies() ? std::nullopt : lock_in(project, {"requirements.txt"});
@@ -32,8 +32,7 @@ VersionRange allowed_pythons(const Request& request) {
     const bool has_project = !request.project.empty();
     const auto folder = has_project ? request.project : file.parent_path();
     auto allowed = has_project ? Workspace(code_root(request)).pythons() : VersionRange();
-    if (const auto top = allowed.str().empty() ? parse_python_lock(file) : std::nullopt)
-        allowed = pythons_of_lock(*top);
+    if (const auto top = has_project ? std::nullopt : parse_python_lock(file)) allowed = pythons_of_lock(*top);
     const auto pinned = pinned_pythons(folder, has_project ? code_root(request) : folder);
     return pinned ? *pinned & allowed : allowed;
 }

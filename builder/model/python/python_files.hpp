@@ -29,7 +29,8 @@ struct IndexLines {
     std::vector<Sourced> extra;
     std::vector<Sourced> find_links;  // URLs, and absolute paths
     bool no_index = false;
-    std::set<std::string> projects;  // those of an application's file, whose names are for these indexes alone
+    // Of an application's file: its packages, whose names are for these indexes alone, and whether each has a hash.
+    std::map<std::string, bool> projects;
 
     // As if the other's lines stood below these.
     void add(const IndexLines& other);

@@ -32,12 +32,12 @@ struct Request {
     std::set<std::string> consumers;    // --for REQUIREMENT
     std::set<fs::path> consumer_files;  // --for FILE
     std::set<std::string> extras;       // of a Python lock
-    bool all_extras = false;
     std::set<std::string> groups;
     std::set<std::string> no_groups;
-    bool no_dev = false;
     std::set<std::string> packages;  // members of a uv workspace
     std::set<std::string> skipped;   // globs on Python packages
+    bool all_extras = false;
+    bool no_dev = false;
     bool allows_prereleases = false;
     std::set<std::string> with;
     std::string python;  // "3.12", "3.12.4", or empty

@@ -46,11 +46,12 @@ private:
         Sites link_pages;
         std::vector<LocalFiles> folders;
         bool no_index = false;
-        std::set<std::string> projects;  // that an application's file lists
+        std::map<std::string, bool> tied;  // the projects that are sought here alone, and whether each has a hash
     };
 
     void each_local_wheel(const std::string& project, const Visit& visit) override;
     void each_page(const std::string& project, const std::function<void(const Page&)>& visit) override;
+    std::vector<const Page*> tied_pages(const std::string& project);
     std::string describe() override;
     std::optional<long> refusal_of(const std::string& project) override;
 
@@ -75,6 +76,7 @@ private:
     Link tied_link(const LockedFile& file, const Pin& pin);
     std::optional<Link> try_link_on(WheelSite& site, const Pin& pin);
     std::optional<Link> stand_in_for(const Pin& pin, const std::string& place);
+    void tell_of_stand_in(const WheelSite& site, const std::string& place);
     // One try at a link's file.
     http::Response send(const Link& link, http::Request wanted);
 

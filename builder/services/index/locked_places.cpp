@@ -63,14 +63,18 @@ Link Index::link_in_lock(const LockedFile& file) {
     throw std::move(error);
 }
 
+void Index::tell_of_stand_in(const WheelSite& site, const std::string& place) {
+    const std::lock_guard lock(mutex_);
+    if (stood_in_for_.insert(place).second)
+        client_.reporter().notice(
+            fmt::format("{} stands in for {}, which does not serve what is pinned", site.describe(), place));
+}
+
 std::optional<Link> Index::stand_in_for(const Pin& pin, const std::string& place) {
     for (const auto& site : named_sites()) {
         auto link = site->is_unreachable() ? std::nullopt : try_link_on(*site, pin);
         if (!link) continue;
-        const std::lock_guard lock(mutex_);
-        if (stood_in_for_.insert(place).second)
-            client_.reporter().notice(
-                fmt::format("{} stands in for {}, which does not serve {}", site->describe(), place, pin.file));
+        tell_of_stand_in(*site, place);
         return link;
     }
     return std::nullopt;

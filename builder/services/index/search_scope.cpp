@@ -28,7 +28,8 @@ void Index::use_extra_indexes(const std::vector<Sourced>& urls) {
 }
 
 void Index::follow(const IndexLines& lines) {
-    SearchScope scope{.projects = lines.projects};
+    SearchScope scope;
+    if (lines.no_index || (lines.main && !is_public_index(lines.main->value))) scope.tied = lines.projects;
     if (lines.main || !lines.extra.empty() || !lines.find_links.empty()) own_scope();
     if (lines.main) scope.main = site(WheelSite::Kind::Index, *lines.main);
     for (const auto& url : lines.extra) scope.extra.push_back(site(WheelSite::Kind::Index, url));
@@ -43,7 +44,7 @@ void Index::follow(const IndexLines& lines) {
         }
     }
     // With --for, the installer may be given its folders in another way.
-    scope.no_index = lines.no_index && (!scope.projects.empty() || !scope.folders.empty() || !scope.link_pages.empty());
+    scope.no_index = lines.no_index && (!scope.tied.empty() || !scope.folders.empty() || !scope.link_pages.empty());
     followed_.push_back(std::move(scope));
 }
 
@@ -71,10 +72,11 @@ Index::Sites Index::sites_for_pins(const std::string& project) {
         sites.insert(sites.end(), scope.extra.begin(), scope.extra.end());
         sites.insert(sites.end(), scope.link_pages.begin(), scope.link_pages.end());
     };
-    for (const auto& scope : followed_) {
-        if ((scope.main || scope.no_index) && scope.projects.contains(project)) add(scope);
-    }
-    if (!sites.empty()) {
+    const auto ties_it = [&](const SearchScope& scope) { return scope.tied.contains(project); };
+    if (std::ranges::any_of(followed_, ties_it)) {
+        for (const auto& scope : followed_) {
+            if (ties_it(scope)) add(scope);
+        }
         for (const auto& named : named_sites()) sites.push_back(named);
         return sites;
     }
@@ -98,7 +100,30 @@ bool Index::gives_up_on(WheelSite& site, const Error& error) {
     return true;
 }
 
+// Only a hash could show that another index has the same file.
+std::vector<const Page*> Index::tied_pages(const std::string& project) {
+    const auto pages_on = [&](const Sites& sites) {
+        std::vector<const Page*> pages;
+        for (const auto& site : sites) pages.push_back(&site->page(project));
+        return pages;
+    };
+    const auto& file = followed_.back();
+    try {
+        return pages_on(sites_for_versions());
+    } catch (Error& error) {
+        if (!file.main || !file.main->is_unreachable()) throw;
+        if (!file.tied.at(project) || named_sites().empty())
+            throw std::move(error).hint("an index that --index-url names may stand in, for requirements with hashes");
+        tell_of_stand_in(*named_sites()[0], file.main->describe());
+        return pages_on(named_sites());
+    }
+}
+
 void Index::each_page(const std::string& project, const std::function<void(const Page&)>& visit) {
+    if (followed_.back().tied.contains(project)) {
+        for (const auto* page : tied_pages(project)) visit(*page);
+        return;
+    }
     std::vector<const Page*> pages;
     for (const auto& site : sites_for_versions()) {
         try {

@@ -122,7 +122,7 @@ void check_members_go_in(const ImagePlan& image, const HostTree& files) {
         .usage();
 }
 
-void add_project(const HostTree& project, Tree installed, const Request& request, const PlatformPlan& plan,
+void add_project(const HostTree& project, const Tree& installed, const Request& request, const PlatformPlan& plan,
                  FileStack& stack) {
     HostTree data;
     HostTree code;
@@ -131,7 +131,7 @@ void add_project(const HostTree& project, Tree installed, const Request& request
         (is_data ? data : code)[project_root / path] = file;
     }
     if (request.bytecode) add_generated(code, bytecode_of(code, plan.python_target().python));
-    stack.add_project(std::move(data), std::move(code), std::move(installed));
+    stack.add_project(std::move(data), std::move(code), installed);
 }
 
 // A --copy of that very file brings it back, and tells of it.
@@ -203,7 +203,7 @@ Collected collect_files(ImagePlan image, const CollectInputs& inputs) {
     for (auto& plan : image.platforms) {
         auto members = install_members(choosing.code_root, request, plan);
         FileStack stack(image, plan, members.contents, inputs.bases, inputs.wheels, inputs.reporter);
-        if (has_project) add_project(project.files, std::move(members.files), request, plan, stack);
+        if (has_project) add_project(project.files, members.files, request, plan, stack);
         const bool is_last = &plan == &image.platforms.back();
         for (std::size_t i = 0; i < copies.size(); ++i)
             stack.add_copy(request.copies[i], is_last ? std::exchange(copies[i].files, {}) : copies[i].files);

@@ -82,6 +82,7 @@ std::optional<ImagePlan> image_beside(Services& services, const Job& job, Record
 bool is_taken_whole(Request wanted, const ImagePlan& locked) {
     wanted.config.env = locked.request.config.env;
     wanted.config.labels = locked.request.config.labels;
+    if (wanted.platforms.empty()) wanted.platforms = {Platform::host()};
     const bool has_local_base = !wanted.base.is_built_in() && wanted.base.kind != ImageName::Kind::Registry;
     return !wanted.is_application() && !has_local_base && source_date().empty() &&
            why_lock_differs(wanted, locked).empty();

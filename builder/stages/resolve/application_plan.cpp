@@ -148,8 +148,11 @@ std::size_t room_for_wheels(const ResolveInputs& inputs, const Request& request,
 void offer_locations(WheelFinder& wheels, const Application& application) {
     auto lines = application.requirements ? application.requirements->indexes : IndexLines();
     for (const auto& package : application.lock.packages) {
-        lines.projects.insert(package.name);
+        lines.projects[package.name] = false;
         for (const auto& file : package.files) wheels.offer(file);
+    }
+    for (const auto& dependency : application.requirements.value_or(PythonFile()).dependencies) {
+        if (dependency.is_locked()) lines.projects[dependency.requirement.name] = true;
     }
     wheels.follow(lines);
 }

@@ -19,6 +19,14 @@ std::optional<PlannedLayer> pin_base(const ResolveInputs& inputs, const Request&
     if (followed == nullptr || !followed->base_id() || is_local ||
         inputs.followed->request.base.str() != request.base.str())
         return inputs.bases.pin(request.base, platform);
+    try {
+        inputs.bases.layer_count(request.base, *followed);
+    } catch (Error& error) {
+        error.add_context("the base that cudalayer's lock pins");
+        error.set_hint("{}{}`cudalayer lock` pins what its tag names now", error.advice(),
+                       error.advice().empty() ? "" : "; ");
+        throw;
+    }
     return followed->layers[0];
 }
 

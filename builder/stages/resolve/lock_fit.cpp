@@ -46,7 +46,9 @@ std::string why_lock_differs(const Request& wanted, const ImagePlan& locked) {
 }
 
 std::string why_lock_differs(const ImagePlan& resolved, const ImagePlan& locked) {
-    const auto why = why_settings_differ(resolved.request, locked);
+    auto wanted = resolved.request;
+    for (const auto& plan : resolved.platforms) wanted.platforms.insert(plan.platform);
+    const auto why = why_settings_differ(wanted, locked);
     return why.empty() ? why_inputs_differ(resolved.inputs, locked) : why;
 }
 

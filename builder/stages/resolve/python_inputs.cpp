@@ -82,7 +82,7 @@ void add_application(const Application& application, const std::string& platform
             if (!file.has_hash()) places.insert(place_of(file));
         }
         if (package.source == LockedPackage::Source::Repository)
-            lines.insert(line + package.location.substr(package.location.rfind('@') + 1).insert(0, "@"));
+            lines.insert(fmt::format("{}@{}", line, package.location.substr(package.location.rfind('@') + 1)));
     }
     for (const auto& member : application.members)
         (application.requirements && !member.folder.is_root() ? places : packages)
