@@ -112,6 +112,12 @@ TEST_F(PoetryLock, FromBeforePoetry2TakesTheNewestVersionThatSuitsAll) {
     EXPECT_EQ(lock(text, {.python = "3.11"}).packages.at(0).version, "1.0");
 }
 
+TEST_F(PoetryLock, FromBeforePoetry2NamesEachPackageThatItLacks) {
+    write_beside("pyproject.toml", "[tool.poetry]\nname = 'app'\ndependencies = { a = '*', b = '*' }");
+    EXPECT_THAT(refusal(package("a", "dependencies = { app = '*', c = '*' }") + end),
+                HasSubstr("the lock lacks b, c\n"));
+}
+
 TEST_F(PoetryLock, FromBeforePoetry2CannotLeaveDevOutWithoutItsPyproject) {
     EXPECT_THAT(refusal(package("a") + end, {.choices = {.with_dev = false}}),
                 HasSubstr("which packages are for development"));

@@ -20,12 +20,25 @@ protected:
         return whole_error([&] { read_application(request(), PythonTarget::of({}, "3.11.2")); });
     }
 
-    // With these lines below [package.metadata].
+    // With these lines below [package.metadata]. The project depends on the packages a and my-lib.
     void lock_with(const std::string& metadata, const std::string& top = "") const {
-        write_file(file,
-                   fmt::format("version = 1\nrevision = 3\nrequires-python = '>=3.11'\n{}\n[[package]]\nname = 'app'\n"
-                               "version = '1'\nsource.virtual = '.'\n[package.metadata]\n{}\n",
-                               top, metadata));
+        write_file(file, fmt::format(R"(version = 1
+            revision = 3
+            requires-python = '>=3.11'
+            {}
+            [[package]]
+            name = 'a'
+            [[package]]
+            name = 'my-lib'
+            version = '1.0'
+            [[package]]
+            name = 'app'
+            version = '1'
+            source.virtual = '.'
+            dependencies = [{{ name = 'a' }}, {{ name = 'my-lib' }}]
+            [package.metadata]
+            {})",
+                                     top, metadata));
     }
 };
 

@@ -60,14 +60,26 @@ std::vector<PoetryRequirement> roots_in_lock(const Table& top, const PythonTarge
     return roots;
 }
 
+std::vector<Table> reached_from_pyproject(const Table& top, const Table& poetry, const PythonTarget& target) {
+    auto [entries, lacking] = reached_in_poetry_lock(top.tables("package"), poetry_roots(poetry, target), target);
+    // A plug-in may depend on the project itself, and before 1.2 Poetry locked none of Python's own tools.
+    for (const auto& name : Strings{normalise_name(poetry.text("name")), "pip", "setuptools", "wheel"})
+        lacking.erase(name);
+    // For a Python that the whole lock is not for, the caller has the better message.
+    if (lacking.empty() || !pythons_of_lock(top).allows_python(target)) return entries;
+    throw Error("{}: the lock lacks {}", top.where("package"), join(lacking))
+        .hint("`poetry lock --no-update` mends it, or with Poetry 2 `poetry lock`")
+        .usage();
+}
+
 std::vector<Table> installed_entries(const Table& top, const Table& poetry, const PythonTarget& target, bool with_dev) {
     auto entries = top.tables("package");
     if (entries.empty() || entries[0].has("groups")) {
         std::erase_if(entries, [&](const Table& entry) { return !is_in_groups(entry, target); });
         return entries;
     }
-    if (poetry.has("dependencies")) return reached_in_poetry_lock(entries, poetry_roots(poetry, target), target);
-    if (with_dev) return reached_in_poetry_lock(entries, roots_in_lock(top, target), target);
+    if (poetry.has("dependencies")) return reached_from_pyproject(top, poetry, target);
+    if (with_dev) return reached_in_poetry_lock(entries, roots_in_lock(top, target), target).entries;
     throw Error("{}: a lock from before Poetry 2 does not say which packages are for development",
                 top.table("metadata").where("lock-version"))
         .hint("keep its pyproject.toml beside it, or write it again with Poetry 2's `poetry lock`")

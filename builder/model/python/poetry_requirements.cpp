@@ -48,11 +48,14 @@ public:
     // False where it must be run again.
     bool run(const std::vector<PoetryRequirement>& roots) {
         reached_.clear();
+        lacking_.clear();
         for (std::deque queue(roots.begin(), roots.end()); !queue.empty(); queue.pop_front()) {
             const auto wanted = queue.front();
             const auto found = candidates_.find(wanted.name);
-            // Poetry locks nothing for the project itself, on which a plug-in may depend.
-            if (found == candidates_.end()) continue;
+            if (found == candidates_.end()) {
+                lacking_.insert(wanted.name);
+                continue;
+            }
             auto& candidates = found->second;
             const auto suits = [&](const Table& entry) { return is_meant(wanted, entry); };
             if (!suits(candidates[0]) && std::any_of(candidates.begin(), candidates.end(), suits)) {
@@ -72,11 +75,10 @@ public:
         return true;
     }
 
-    std::vector<Table> reached() const {
-        std::vector<Table> entries;
-        entries.reserve(reached_.size());
-        for (const auto& [name, extras] : reached_) entries.push_back(candidates_.at(name)[0]);
-        return entries;
+    ReachedEntries reached() const {
+        ReachedEntries found{.lacking = lacking_};
+        for (const auto& [name, extras] : reached_) found.entries.push_back(candidates_.at(name)[0]);
+        return found;
     }
 
 private:
@@ -95,6 +97,7 @@ private:
     const PythonTarget& target_;
     std::map<std::string, std::vector<Table>> candidates_;  // the best first
     std::map<std::string, std::set<std::string>> reached_;  // each with its extras
+    std::set<std::string> lacking_;
 };
 
 }  // namespace
@@ -130,8 +133,8 @@ std::vector<PoetryRequirement> poetry_roots(const Table& poetry, const PythonTar
     return roots;
 }
 
-std::vector<Table> reached_in_poetry_lock(const std::vector<Table>& entries,
-                                          const std::vector<PoetryRequirement>& roots, const PythonTarget& target) {
+ReachedEntries reached_in_poetry_lock(const std::vector<Table>& entries, const std::vector<PoetryRequirement>& roots,
+                                      const PythonTarget& target) {
     PoetryWalk walk(entries, target);
     while (!walk.run(roots)) continue;
     return walk.reached();

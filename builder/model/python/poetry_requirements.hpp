@@ -20,8 +20,13 @@ std::vector<PoetryRequirement> poetry_requirements(const Table& dependencies, co
 // What [tool.poetry] requires for the groups and the extras of `target`.
 std::vector<PoetryRequirement> poetry_roots(const Table& poetry, const PythonTarget& target);
 
+struct ReachedEntries {
+    std::vector<Table> entries;
+    std::set<std::string> lacking;  // required, and not among the lock's
+};
+
 // Of the entries of a lock from before Poetry 2, which says nothing of groups, those that the roots lead to.
-std::vector<Table> reached_in_poetry_lock(const std::vector<Table>& entries,
-                                          const std::vector<PoetryRequirement>& roots, const PythonTarget& target);
+ReachedEntries reached_in_poetry_lock(const std::vector<Table>& entries, const std::vector<PoetryRequirement>& roots,
+                                      const PythonTarget& target);
 
 }  // namespace cudalayer
