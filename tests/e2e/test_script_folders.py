@@ -168,3 +168,10 @@ def test_find_links_is_a_key_of_the_spec(tool, base):
     root = unpacked(tool, "app", *base, "--offline")
     assert (root / SITE / "near.py").exists()
     assert not (root / "app/vendor").exists()
+
+
+def test_one_images_find_links_choose_nothing_for_another(tool, base):
+    toy.write_wheel(tool.cwd / "own", "helper", "1.0+own", {})
+    tool.write("r.txt", "helper==1.0\n")
+    tool.write("two.toml", 'install = "r.txt"\n[[image]]\nfind-links = ["own"]\n[[image]]\n')
+    assert [image["packages"][0]["version"] for image in tool.json("plan", "two.toml", *base)] == ["1.0+own", "1.0"]

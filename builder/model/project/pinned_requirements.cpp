@@ -16,7 +16,8 @@ void take_location(const std::string& location, const fs::path& folder, LockedPa
         path.empty() ? percent_decoded(name_of(split_once(address, "?").first)) : path.filename().string();
     if (const auto wheel = WheelName::try_parse(name)) {
         LockedFile file{.pin = {name}, .url = path.empty() ? address : "", .path = path.empty() ? path : folder / path};
-        if (fragment.starts_with("sha256=")) file.pin = Pin::checked(name, split(fragment, "=&").back(), 0);
+        if (const auto hash = split_once(split_once(fragment, "sha256=").second, "&").first; !hash.empty())
+            file.pin = Pin::checked(name, hash, 0);
         package.version = wheel->version.str();
         package.files = {file};
     } else if (path.empty()) {

@@ -87,7 +87,7 @@ private:
 
     std::mutex mutex_;
     std::vector<Sourced> spec_indexes_;
-    std::vector<LocalFiles> spec_folders_;
+    std::vector<LocalFiles> spec_folders_{LocalFiles({})};  // the last one is that of the image at hand
     std::optional<SearchScope> own_;
     std::vector<Sourced> authorities_;
     IndexLogins logins_;

@@ -146,7 +146,9 @@ Pin Index::hash_by_download(const Link& link, const Digest& place, const Pin* ea
     const auto note = place.hex() + ".pin";
     if (const auto kept = store_.load(Note::Metadata, note)) {
         const auto json = Json::parse(*kept);
-        if (is_offline() || (head.ok() && json.at("marks").get<Digest>() == Digest::of(marks))) return json.at("pin");
+        auto pin = json.at("pin").get<Pin>();
+        const bool is_unchanged = head.ok() && json.at("marks").get<Digest>() == Digest::of(marks);
+        if (is_offline() || (is_unchanged && store_.has(pin.sha256))) return pin;
     } else if (earlier != nullptr && (earlier->size == 0 || size == 0 || size == earlier->size)) {
         return *earlier;
     }

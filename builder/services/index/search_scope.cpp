@@ -138,10 +138,9 @@ void Index::each_page(const std::string& project, const std::function<void(const
 
 void Index::each_local_wheel(const std::string& project, const Visit& visit) {
     for (const auto& link : local_.wheels(project)) visit(link);
-    for (const auto* folders : {&spec_folders_, &followed_.back().folders}) {
-        for (const auto& folder : *folders) {
-            for (const auto& link : folder.wheels(project)) visit(link);
-        }
+    for (const auto& link : spec_folders_.back().wheels(project)) visit(link);
+    for (const auto& folder : followed_.back().folders) {
+        for (const auto& link : folder.wheels(project)) visit(link);
     }
 }
 

@@ -60,8 +60,12 @@ std::string lock_command_for(const Job& job) {
                           .generic_string());
 }
 
-Lock lock_beside(const Job& job) try { return Lock::read(lock_of_spec(job.spec_file)); } catch (Error& error) {
-    throw std::move(error).hint("`{}` writes it again, unless a newer cudalayer made it", lock_command_for(job));
+Lock lock_beside(const Job& job) {
+    try {
+        return Lock::read(lock_of_spec(job.spec_file));
+    } catch (Error& error) {
+        throw std::move(error).hint("`{}` writes it again, unless a newer cudalayer made it", lock_command_for(job));
+    }
 }
 
 // The job's image in the lock beside it.
